@@ -1,0 +1,75 @@
+package connectors
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// Serve answers calls until ctx ends or the broker goes away. In a cell, url
+// is the value of NATS_URL.
+func (c *Connector) Serve(ctx context.Context, url string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	conn, err := nats.Connect(url, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { cancel() }))
+	if err != nil {
+		return fmt.Errorf("connecting to the broker: %w", err)
+	}
+	defer conn.Close()
+
+	// Work queues up in the subscription until the settings are here.
+	work, err := conn.SubscribeSync(proto.WorkSubject)
+	if err != nil {
+		return err
+	}
+	settings, err := request[proto.Settings](ctx, conn, proto.ReadySubject, struct{}{})
+	if err != nil {
+		return err
+	}
+	for {
+		msg, err := work.NextMsgWithContext(ctx)
+		if err != nil {
+			if ctx.Err() != nil || conn.IsClosed() {
+				return nil
+			}
+			return err
+		}
+		go func() { respond(msg, c.do(ctx, &Call{Settings: settings, conn: conn}, msg.Data)) }()
+	}
+}
+
+func (c *Connector) do(ctx context.Context, call *Call, data []byte) proto.Outcome {
+	var work proto.Work
+	if err := json.Unmarshal(data, &work); err != nil {
+		return outcome(err)
+	}
+	run, ok := c.handlers[work.Tool]
+	if !ok {
+		return outcome(Fail("This worker has no such tool; tools.list names those that exist.", nil))
+	}
+	call.ID = work.ID
+	result, err := run(ctx, call, work.Args)
+	if err != nil {
+		return outcome(err)
+	}
+	return proto.Outcome{Status: proto.OK, Result: result}
+}
+
+func respond(msg *nats.Msg, out proto.Outcome) {
+	data, err := json.Marshal(out)
+	if err == nil && len(data) > proto.MaxMessage {
+		respond(msg, outcome(Fail("The result is larger than 8 MiB; ask for less of it.", nil)))
+		return
+	}
+	if err == nil {
+		err = msg.Respond(data)
+	}
+	if err != nil {
+		slog.Error("cannot answer a call", "error", err)
+	}
+}

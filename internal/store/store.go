@@ -1,0 +1,102 @@
+// Package store opens Gatehouse's SQL state and keeps its schema current. The
+// packages that own the tables write their own queries.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"sync"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// Durability says what a write has to survive.
+type Durability bool
+
+const (
+	// Written survives the death of the process.
+	Written Durability = false
+	// Synced survives the loss of power too, at the price of an fsync.
+	Synced Durability = true
+)
+
+// DB is the state. Reads run concurrently. Writes queue for one connection,
+// which is fairer and quicker than SQLite's sleeping on a busy lock.
+type DB struct {
+	pool *sql.DB
+
+	mu         sync.Mutex
+	writer     *sql.Conn
+	durability Durability
+}
+
+// Open opens the database at path, and makes or migrates it if need be.
+func Open(ctx context.Context, path string) (*DB, error) {
+	// SQLite gives its journals the mode of this file.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = file.Close()
+	dsn := url.URL{Scheme: "file", Path: path,
+		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_txlock=immediate"}
+	pool, err := sql.Open("sqlite", dsn.String())
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{pool: pool, durability: Synced}
+	if db.writer, err = pool.Conn(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), pool.Close())
+	}
+	if err := db.migrate(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
+	}
+	return db, nil
+}
+
+// Close closes the database.
+func (db *DB) Close() error { return errors.Join(db.writer.Close(), db.pool.Close()) }
+
+// Query runs a query that only reads.
+func (db *DB) Query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return db.pool.QueryContext(ctx, query, args...)
+}
+
+// Write runs change in a transaction. It takes no context, since a caller that
+// has gone away is no reason to lose the record of what it did.
+func (db *DB) Write(durability Durability, change func(*sql.Tx) error) error {
+	ctx := context.Background()
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if durability != db.durability {
+		pragma := "PRAGMA synchronous = normal"
+		if durability == Synced {
+			pragma = "PRAGMA synchronous = full"
+		}
+		if _, err := db.writer.ExecContext(ctx, pragma); err != nil {
+			return err
+		}
+		db.durability = durability
+	}
+	tx, err := db.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		_ = tx.Rollback() // SQLite has often rolled back already
+		return err
+	}
+	return tx.Commit()
+}
+
+// Exec runs one statement, synced.
+func (db *DB) Exec(statement string, args ...any) error {
+	return db.Write(Synced, func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	})
+}

@@ -1,0 +1,49 @@
+package proto
+
+import (
+	"fmt"
+	"io"
+)
+
+// Order is a purchase, as read from the visible page.
+type Order struct {
+	// Merchant is the origin of the page, such as "https://shop.example".
+	Merchant string   `json:"merchant"`
+	Items    []string `json:"items,omitempty"`
+	Total    Money    `json:"total"`
+	// NeedsCard is false when the shop would charge a card that it has on file.
+	NeedsCard bool `json:"needs_card"`
+}
+
+// Card is a single-use card. It travels from Sentinel to the browser worker
+// and nowhere else, and prints as redacted.
+type Card struct {
+	Number   string `json:"number"`
+	CVC      string `json:"cvc"`
+	ExpMonth int    `json:"exp_month"`
+	ExpYear  int    `json:"exp_year"`
+	Name     string `json:"name"`
+	// PostalCode is that of the billing address.
+	PostalCode string `json:"postal_code,omitempty"`
+}
+
+// Format implements fmt.Formatter.
+func (Card) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "[redacted card]") }
+
+// Settle asks for the end of a purchase.
+type Settle struct {
+	Ticket string `json:"ticket"`
+	// Abandon cancels the card at once, instead of waiting for the shop to use it.
+	Abandon bool `json:"abandon,omitempty"`
+}
+
+// Settlement is how a purchase ended.
+type Settlement struct {
+	// Charged says that the issuer authorized a payment, of Amount.
+	Charged bool  `json:"charged"`
+	Amount  Money `json:"amount,omitzero"`
+	// Declined is why the latest attempt to use the card was refused, if one was.
+	Declined string `json:"declined,omitempty"`
+	// Failure says that the card could not be cancelled or the ticket is unknown.
+	Failure string `json:"failure,omitempty"`
+}

@@ -1,0 +1,40 @@
+// Package proto holds the NATS subjects and the JSON messages that agents,
+// workers and the broker exchange. It imports nothing else of Gatehouse, so
+// that anyone may depend on it.
+//
+// Every cell has a NATS account of its own, so no subject or message names its
+// sender: the broker knows who speaks from the socket that the words came on.
+package proto
+
+// Subjects in an agent's cell.
+const (
+	// CallPrefix, followed by a tool's name, takes the tool's arguments as a
+	// JSON object and answers with a [Reply].
+	CallPrefix = "gatehouse.call."
+	// ReasonHeader may accompany a call. The owner sees it as the agent's claim.
+	ReasonHeader = "Reason"
+)
+
+// Subjects in a worker's cell.
+const (
+	// ReadySubject is where a worker says that it listens. The answer is its [Settings].
+	ReadySubject = "gatehouse.ready"
+	// WorkSubject brings a worker its [Work], which it answers with an [Outcome].
+	WorkSubject = "gatehouse.work"
+	// ProposeSubject takes a [Proposal] and answers with a [Verdict], however
+	// long the owner takes.
+	ProposeSubject = "gatehouse.propose"
+	// SettleSubject takes a [Settle] and answers with a [Settlement] once the
+	// purchase's card can no longer be used.
+	SettleSubject = "gatehouse.settle"
+)
+
+// MaxMessage is the size of the largest message, in bytes.
+const MaxMessage = 8 << 20
+
+// The gates through which a mail worker reaches its account. Both take a
+// ticket as the password; Sentinel signs in to the real server itself.
+const (
+	IMAPGate = "127.0.0.53:143"
+	SMTPGate = "127.0.0.53:587"
+)

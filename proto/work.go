@@ -1,0 +1,74 @@
+package proto
+
+import "encoding/json"
+
+// Settings tell a worker what it serves.
+type Settings struct {
+	// Account is the owner's account, such as a mail address.
+	Account string `json:"account,omitempty"`
+	// Chromium is the path of the browser.
+	Chromium string `json:"chromium,omitempty"`
+	// TrustedKey is the base64 SHA-256 of the public key (SPKI) of Sentinel's
+	// CA, which signs every certificate that a cell sees.
+	TrustedKey string `json:"trusted_key,omitempty"`
+}
+
+// Work is one call, handed to a worker.
+type Work struct {
+	ID   string          `json:"id"`
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args"`
+}
+
+// Outcome is a worker's answer to its [Work].
+type Outcome struct {
+	Status Status `json:"status"`
+	// Message is in the worker's own voice. Text from outside belongs in Result.
+	Message string          `json:"message,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+}
+
+// Proposal is an action that a worker would like to take. An approval is bound
+// to a digest of all of it.
+type Proposal struct {
+	// Call is the ID of the [Work] that the action serves.
+	Call string `json:"call"`
+	// Class may raise the class of the tool. A lower one is ignored.
+	Class Class `json:"class,omitempty"`
+	// Summary is one line for the owner and the log.
+	Summary string   `json:"summary"`
+	Details []Detail `json:"details,omitempty"`
+	// Risky makes the owner answer every time, whatever rules and grants say.
+	Risky bool `json:"risky,omitempty"`
+	// URL is the page that a browser would load or act on.
+	URL string `json:"url,omitempty"`
+	// Mail is the message that would be sent. Sentinel describes it to the
+	// owner from these bytes, and lets no others out.
+	Mail *Mail `json:"mail,omitempty"`
+	// Order is what would be bought. It makes the action a purchase.
+	Order *Order `json:"order,omitempty"`
+}
+
+// Detail is one labelled fact that the owner is shown.
+type Detail struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+// Mail is an SMTP envelope and its message.
+type Mail struct {
+	From    string   `json:"from"`
+	To      []string `json:"to"`
+	Message []byte   `json:"message"`
+}
+
+// Verdict answers a [Proposal].
+type Verdict struct {
+	Allowed bool `json:"allowed"`
+	// Message says why not.
+	Message string `json:"message,omitempty"`
+	// Ticket lets the action out, once, until its call ends.
+	Ticket string `json:"ticket,omitempty"`
+	// Card comes with an allowed [Order] that needs one.
+	Card *Card `json:"card,omitempty"`
+}
