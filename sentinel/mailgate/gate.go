@@ -1,0 +1,119 @@
+// Package mailgate stands between a mail worker and the owner's servers.
+//
+// The worker parses strangers' mail, so it is taken to be hostile. It signs in
+// here with a ticket; the gate dials, verifies TLS and signs in with the real
+// password, and then lets through only what the ticket was given for.
+package mailgate
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/gatehouse/gatehouse/internal/secret"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// signInTimeout bounds a sign-in, the worker's to the gate or the gate's to a server.
+const signInTimeout = 30 * time.Second
+
+// Gate serves one account.
+type Gate struct {
+	Account  Account
+	Password func(context.Context) (secret.Value, error)
+	// Dial reaches a server of the account.
+	Dial func(ctx context.Context, hostport string) (net.Conn, error)
+	// Roots gives the CAs that may vouch for the servers. Nil means the system's.
+	Roots func() *x509.CertPool
+	// Redeem looks up the ticket that a worker gave as its password.
+	Redeem func(ticket string) (Pass, error)
+}
+
+// Pass is what a ticket allows. IMAP takes class read, and SMTP class write.
+type Pass struct {
+	Class proto.Class
+	// Done is closed when the call has ended, which cuts the connection.
+	Done <-chan struct{}
+	// Send returns nil only for exactly the approved mail, and only once. It
+	// is called before any byte goes to the server.
+	Send func(proto.Mail) error
+}
+
+// Check tests the sign-in to both servers.
+func (g *Gate) Check(ctx context.Context) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	if _, err := g.openIMAP(ctx); err != nil {
+		return err
+	}
+	_, err := g.openSMTP(ctx)
+	return err
+}
+
+// admit redeems a ticket for an action of the given class, and calls cut when its call ends.
+func (g *Gate) admit(ctx context.Context, ticket string, class proto.Class, cut func()) (Pass, bool) {
+	pass, err := g.Redeem(ticket)
+	if err != nil || pass.Class != class {
+		return Pass{}, false
+	}
+	select {
+	case <-pass.Done:
+		return Pass{}, false
+	default:
+	}
+	go func() {
+		select {
+		case <-pass.Done:
+			cut()
+		case <-ctx.Done():
+		}
+	}()
+	return pass, true
+}
+
+// errRefused is a server's no to the credentials.
+var errRefused = errors.New("sign-in refused")
+
+// signIn connects to s and runs talk, which is given the TLS settings for
+// STARTTLS unless conn is secure already. The connection closes when ctx ends.
+//
+// Its errors are made of our own words, since a server may echo the password.
+func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Config, secret.Value) error) error {
+	password, err := g.Password(ctx)
+	if err != nil {
+		return fmt.Errorf("the password of %s is not available (%w); run gatehouse connect mail again", g.Account.User, err)
+	}
+	limited, cancel := context.WithTimeout(ctx, signInTimeout)
+	defer cancel()
+	raw, err := g.Dial(limited, s.address())
+	if err != nil {
+		return fmt.Errorf("cannot reach %s (%w); check the server's name and port", s.address(), err)
+	}
+	context.AfterFunc(ctx, func() { raw.Close() })
+	defer context.AfterFunc(limited, func() { raw.Close() })()
+
+	config := &tls.Config{ServerName: s.host, MinVersion: tls.VersionTLS12}
+	if g.Roots != nil {
+		config.RootCAs = g.Roots()
+	}
+	if s.startTLS {
+		err = talk(raw, config, password)
+	} else {
+		err = talk(tls.Client(raw, config), nil, password)
+	}
+	if err == nil {
+		return nil
+	}
+	raw.Close()
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("the certificate of %s is not trusted; check the server's name, or add its CA to network.roots", s.address())
+	}
+	if errors.Is(err, errRefused) {
+		return fmt.Errorf("%s refused the sign-in of %s; run gatehouse connect mail with the right password (many providers want an app password)", s.address(), g.Account.User)
+	}
+	return fmt.Errorf("%s did not complete a sign-in over TLS; check the URL's scheme and port, or try again later", s.address())
+}

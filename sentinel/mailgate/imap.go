@@ -1,0 +1,135 @@
+package mailgate
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+const (
+	// capabilities names no extension, since each is more syntax to judge.
+	capabilities = "CAPABILITY IMAP4rev1"
+	maxCommand   = 16 << 10
+)
+
+// ServeIMAP serves one connection of a worker, and closes it.
+func (g *Gate) ServeIMAP(ctx context.Context, conn net.Conn) {
+	ctx, cut := context.WithCancel(ctx)
+	defer cut()
+	defer conn.Close()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(signInTimeout)) // fails only on a closed connection
+
+	session := imapSession{gate: g, conn: conn, out: bufio.NewWriterSize(conn, 32<<10), cut: cut}
+	session.say("* OK [%s] Gatehouse", capabilities)
+	in := bufio.NewReaderSize(conn, maxCommand)
+	for session.out.Flush() == nil {
+		next, err := readCommand(in)
+		if err != nil {
+			session.say("* BYE A command is one line of printable ASCII, with no literal.")
+			break
+		}
+		if !session.do(ctx, next) {
+			break
+		}
+	}
+	_ = session.out.Flush() // the worker may be gone
+}
+
+type imapSession struct {
+	gate     *Gate
+	conn     net.Conn
+	out      *bufio.Writer
+	cut      func()
+	upstream *imapConn // nil until the worker has signed in
+}
+
+func (s *imapSession) say(format string, args ...any) { fmt.Fprintf(s.out, format+"\r\n", args...) }
+
+// do answers one command, and reports whether the session goes on.
+func (s *imapSession) do(ctx context.Context, c command) bool {
+	switch {
+	case c.name == "CAPABILITY":
+		s.say("* %s\r\n%s OK Done.", capabilities, c.tag)
+	case c.name == "LOGOUT":
+		s.say("* BYE Done.\r\n%s OK Done.", c.tag)
+		return false
+	case s.upstream == nil:
+		return s.login(ctx, c)
+	case !c.changesNothing():
+		s.say("%s NO [NOPERM] This ticket allows only commands that change nothing.", c.tag)
+	default:
+		status, err := s.upstream.run(strings.TrimSpace(c.name+" "+c.args), s.out)
+		if err != nil {
+			return false
+		}
+		s.say("%s %s", c.tag, status)
+	}
+	return true
+}
+
+func (s *imapSession) login(ctx context.Context, c command) bool {
+	ticket := strings.Trim(c.args[strings.LastIndexByte(c.args, ' ')+1:], `"`)
+	admitted := false
+	if c.name == "LOGIN" {
+		_, admitted = s.gate.admit(ctx, ticket, proto.Read, s.cut)
+	}
+	if !admitted {
+		s.say("%s NO [AUTHENTICATIONFAILED] Use LOGIN with the ticket of a read as the password.", c.tag)
+		return false
+	}
+	_ = s.conn.SetDeadline(time.Time{}) // fails only on a closed connection
+	upstream, err := s.gate.openIMAP(ctx)
+	if err != nil {
+		s.say("%s NO [UNAVAILABLE] %s", c.tag, oneLine(err.Error()))
+		return false
+	}
+	s.upstream = upstream
+	s.say("%s OK [%s] Signed in.", c.tag, capabilities)
+	return true
+}
+
+// command is one line from the worker. name is in upper case, and includes a leading UID.
+type command struct{ tag, name, args string }
+
+// readCommand takes only lines whose end no server can see elsewhere: there is
+// no control character in them, and no brace that could open a literal.
+func readCommand(in *bufio.Reader) (command, error) {
+	raw, err := in.ReadSlice('\n')
+	if err != nil {
+		return command{}, err
+	}
+	line := strings.TrimSuffix(string(raw), "\r\n")
+	tag, rest, _ := strings.Cut(line, " ")
+	if tag == "" || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '{' }) {
+		return command{}, errors.New("not a plain command")
+	}
+	name, args, _ := strings.Cut(rest, " ")
+	if strings.EqualFold(name, "UID") {
+		name, args, _ = strings.Cut(args, " ")
+		name = "UID " + name
+	}
+	return command{tag, strings.ToUpper(name), args}, nil
+}
+
+func (c command) changesNothing() bool {
+	switch c.name {
+	case "EXAMINE", "LIST", "LSUB", "STATUS", "NOOP", "SEARCH", "UID SEARCH":
+		return true
+	case "FETCH", "UID FETCH":
+		// After EXAMINE no server should mark a message as seen. This does not rely on that.
+		items := strings.FieldsFunc(strings.ReplaceAll(strings.ToUpper(c.args), "[", "[ "),
+			func(r rune) bool { return strings.ContainsRune(` ()"`, r) })
+		return !slices.ContainsFunc(items, func(item string) bool {
+			return item == "BODY[" || item == "BINARY[" || item == "RFC822" || item == "RFC822.TEXT"
+		})
+	}
+	return false
+}
