@@ -27,6 +27,7 @@ const (
 // DB is the state. Reads run concurrently. Writes queue for one connection,
 // which is fairer and quicker than SQLite's sleeping on a busy lock.
 type DB struct {
+	path string
 	pool *sql.DB
 
 	mu         sync.Mutex
@@ -48,7 +49,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{pool: pool, durability: Synced}
+	db := &DB{path: path, pool: pool, durability: Synced}
 	if db.writer, err = pool.Conn(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), pool.Close())
 	}
@@ -99,4 +100,13 @@ func (db *DB) Exec(statement string, args ...any) error {
 		_, err := tx.Exec(statement, args...)
 		return err
 	})
+}
+
+// Sync makes every write so far survive the loss of power.
+func (db *DB) Sync() error {
+	journal, err := os.Open(db.path + "-wal")
+	if err != nil {
+		return err
+	}
+	return errors.Join(journal.Sync(), journal.Close())
 }

@@ -1,4 +1,4 @@
--- hash is SHA-256 of the previous row's hash followed by record.
+-- hash is an HMAC-SHA256 of the previous row's hash followed by record.
 CREATE TABLE audit (
     seq    INTEGER PRIMARY KEY,
     record TEXT NOT NULL,

@@ -1,0 +1,55 @@
+// Package audit is the hash-chained log of everything that Sentinel decided.
+//
+// Each row's hash covers the row before it and is keyed from the vault, so a
+// change, a gap or a rebuilt chain shows. The end of the chain is also signed
+// and kept outside the database, so that cutting the log short shows too.
+package audit
+
+import (
+	"time"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// Event is the kind of a record.
+type Event string
+
+// The events.
+const (
+	Decision Event = "decision" // Sentinel's verdict on an action
+	Answer   Event = "answer"   // the owner's word on an approval, or its expiry
+	Outcome  Event = "outcome"  // how an action with an effect ended
+	Task     Event = "task"     // a task started or ended
+	Mark     Event = "mark"     // a session was tainted
+	Filter   Event = "filter"   // codes or links were removed from a result
+	Card     Event = "card"     // a card was issued, used, declined or cancelled
+	Owner    Event = "owner"    // the owner changed a secret, an account or a grant
+)
+
+// Note is the verdict of a record that decides nothing.
+const Note = "note"
+
+// Record is one entry. It says what was done, never with what content.
+type Record struct {
+	Seq   int64     `json:"seq"`
+	Time  time.Time `json:"time"`
+	Event Event     `json:"event"`
+	// Verdict is allow, ask, deny or [Note].
+	Verdict string `json:"verdict"`
+	Task    string `json:"task,omitempty"`
+	// ID is that of the action.
+	ID      string      `json:"id,omitempty"`
+	Class   proto.Class `json:"class,omitempty"`
+	Summary string      `json:"summary"`
+	Reason  string      `json:"reason,omitempty"`
+	Tainted bool        `json:"tainted,omitempty"`
+
+	Tool     string `json:"tool,omitempty"`
+	Protocol string `json:"protocol,omitempty"`
+	Host     string `json:"host,omitempty"`
+	Port     uint16 `json:"port,omitempty"`
+	Method   string `json:"method,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Process  string `json:"process,omitempty"`
+	Digest   string `json:"digest,omitempty"`
+}

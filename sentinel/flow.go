@@ -1,0 +1,88 @@
+package sentinel
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// ErrCut says that a flow may no longer send. The reason is in the log.
+var ErrCut = errors.New("cut by Sentinel")
+
+// Flow is an allowed action that takes time: a download, an upload, a socket.
+// Its verdict has to go on holding for as long as it lasts.
+type Flow struct {
+	ruling Ruling
+	cut    func()
+}
+
+// Open starts a flow under an allowing ruling. cut is called, from any
+// goroutine, if a revocation or a change of policy takes the verdict away.
+func (r *Ruling) Open(cut func()) *Flow {
+	f, s := &Flow{ruling: *r, cut: cut}, r.task.sentinel
+	s.mu.Lock()
+	s.flows[f] = struct{}{}
+	s.mu.Unlock()
+	return f
+}
+
+// Send must be called after n more bytes have been taken from the cell, and
+// before they go out. Those counted in the action's Bytes need no call. It is
+// what stops a connection that was opened before the task read something private.
+func (f *Flow) Send(n int) error { return f.check(int64(n), true) }
+
+// Close ends the flow.
+func (f *Flow) Close() {
+	s := f.ruling.task.sentinel
+	s.mu.Lock()
+	delete(s.flows, f)
+	s.mu.Unlock()
+}
+
+// Review cuts every flow whose verdict no longer holds. The broker calls it
+// regularly, since policies change and grants expire.
+func (s *Sentinel) Review() {
+	s.mu.Lock()
+	flows := slices.Collect(maps.Keys(s.flows))
+	s.mu.Unlock()
+	for _, f := range flows {
+		_ = f.check(0, false) // it has cut the flow
+	}
+}
+
+// check judges the flow again. A mark that came later counts only for sending:
+// it is no reason to stop a download.
+func (f *Flow) check(n int64, sending bool) error {
+	r, t := &f.ruling, f.ruling.task
+	s, rules := t.sentinel, t.Policy()
+	action := r.action
+	action.Bytes = n
+
+	s.mu.Lock()
+	if _, live := s.flows[f]; !live {
+		s.mu.Unlock()
+		return ErrCut
+	}
+	tainted := r.tainted || sending && t.session.taint != ""
+	approved := r.decision.Step == policy.StepApproved && (r.markShown || !tainted || !sending)
+	decision := t.decide(rules, action, tainted, approved)
+	if decision.Verdict != policy.Allow {
+		delete(s.flows, f)
+	} else if tainted && decision.Grant != "" {
+		t.session.spent[decision.Grant] += n
+	}
+	s.mu.Unlock()
+
+	if decision.Verdict == policy.Allow {
+		return nil
+	}
+	f.cut()
+	// The flow is cut whether or not this can be written.
+	_ = s.log.Append(audit.Record{Event: audit.Decision, Verdict: string(policy.Deny), Task: t.ID, ID: r.Reply.ID, Class: action.Class,
+		Summary: "cut the connection to " + action.Destination(), Reason: decision.Reason, Tainted: tainted}, store.Written)
+	return ErrCut
+}

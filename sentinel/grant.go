@@ -1,0 +1,166 @@
+package sentinel
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// Scope is how long an approval lasts: one of the constants, or a duration.
+type Scope string
+
+// The scopes that are not durations.
+const (
+	Once       Scope = "once"
+	ForTask    Scope = "task"
+	ForSession Scope = "session"
+	Always     Scope = "always"
+)
+
+// ParseScope reads what the owner typed.
+func ParseScope(text string) (Scope, error) {
+	scope := Scope(strings.ToLower(strings.TrimSpace(text)))
+	if scope.duration() <= 0 && !slices.Contains([]Scope{Once, ForTask, ForSession, Always}, scope) {
+		return "", fmt.Errorf("%q is not a scope; use once, task, session, always, or a duration such as 30m, 8h or 7d", text)
+	}
+	return scope, nil
+}
+
+func (s Scope) duration() time.Duration {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(string(s), "d"), 10, 15); err == nil && strings.HasSuffix(string(s), "d") {
+		return time.Duration(days) * 24 * time.Hour
+	}
+	duration, _ := time.ParseDuration(string(s)) // the named scopes have none
+	return duration
+}
+
+// Grant is an approval that lasts.
+type Grant struct {
+	ID    string       `json:"id"`
+	Scope Scope        `json:"scope"`
+	Cover policy.Cover `json:"cover"`
+	// Profile is the one that the grant was given to; "" is the default.
+	Profile string `json:"profile"`
+	// Tainted says that it was given to a tainted task, and so holds for those.
+	Tainted bool `json:"tainted"`
+	// Holder is the task that the grant ends with, if any.
+	Holder  string    `json:"holder,omitempty"`
+	Given   time.Time `json:"given"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// newGrant takes the mark from the question and not from the task: the owner
+// agreed to what they were shown.
+func newGrant(a *Approval, scope Scope) *Grant {
+	g := &Grant{ID: NewID("grant"), Scope: scope, Cover: a.action.Cover(), Profile: a.task.Profile, Tainted: a.Taint != "", Given: time.Now().Round(0)}
+	switch scope {
+	case ForTask:
+		g.Holder = a.task.ID
+	case ForSession:
+		g.Holder = a.task.session.id
+	case Always:
+	default:
+		g.Expires = g.Given.Add(scope.duration())
+	}
+	return g
+}
+
+func (g *Grant) expired() bool { return !g.Expires.IsZero() && !time.Now().Before(g.Expires) }
+
+func (g *Grant) heldBy(t *Task) bool {
+	switch g.Scope {
+	case ForTask:
+		return g.Holder == t.ID
+	case ForSession:
+		return g.Holder == t.session.id
+	}
+	return g.Profile == t.Profile && !g.expired()
+}
+
+// held lists the task's grants for a cover. Sentinel's lock is held.
+func (t *Task) held(cover policy.Cover) (grants []policy.Grant) {
+	for _, g := range t.sentinel.grants {
+		if g.Cover == cover && g.heldBy(t) {
+			grants = append(grants, policy.Grant{ID: g.ID, Cover: g.Cover, Tainted: g.Tainted, Spent: t.session.spent[g.ID]})
+		}
+	}
+	return grants
+}
+
+// Grants lists the grants in force, oldest first.
+func (s *Sentinel) Grants() (grants []Grant) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range s.grants {
+		if !g.expired() {
+			grants = append(grants, *g)
+		}
+	}
+	return grants
+}
+
+// Revoke ends a grant, and cuts the connections that rested on it.
+func (s *Sentinel) Revoke(id string) error {
+	s.mu.Lock()
+	i := slices.IndexFunc(s.grants, func(g *Grant) bool { return g.ID == id })
+	if i < 0 {
+		s.mu.Unlock()
+		return fmt.Errorf("there is no grant %q; `gatehouse grants` lists those that exist", id)
+	}
+	grant := s.grants[i]
+	s.grants = slices.Delete(s.grants, i, i+1)
+	s.mu.Unlock()
+	s.Review()
+
+	if err := s.db.Exec("DELETE FROM grants WHERE id = ?", id); err != nil {
+		return fmt.Errorf("the grant is suspended, but will be back after a restart (%w); free some disk space, restart and revoke it again", err)
+	}
+	return s.log.Append(audit.Record{Event: audit.Owner, Summary: "revoked grant " + id + " for " + grant.Cover.String()}, store.Synced)
+}
+
+// addGrant stores a grant, if it outlives its session, and puts it in force.
+// Sentinel's lock is held.
+func (s *Sentinel) addGrant(g *Grant) error {
+	if g.Holder == "" {
+		body, err := json.Marshal(g)
+		if err != nil {
+			return err
+		}
+		if err := s.db.Exec("INSERT INTO grants (id, body) VALUES (?, ?)", g.ID, string(body)); err != nil {
+			return fmt.Errorf("nothing was approved, since the grant cannot be stored (%w); free some disk space", err)
+		}
+	}
+	s.grants = append(s.grants, g)
+	return nil
+}
+
+func (s *Sentinel) loadGrants(ctx context.Context) error {
+	rows, err := s.db.Query(ctx, "SELECT body FROM grants")
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var body []byte
+		g := new(Grant)
+		if err := rows.Scan(&body); err != nil {
+			return err
+		}
+		if err := json.Unmarshal(body, g); err != nil {
+			return fmt.Errorf("reading a stored grant: %w", err)
+		}
+		if !g.expired() {
+			s.grants = append(s.grants, g)
+		}
+	}
+	slices.SortFunc(s.grants, func(a, b *Grant) int { return a.Given.Compare(b.Given) })
+	return rows.Err()
+}

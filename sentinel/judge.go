@@ -1,0 +1,176 @@
+package sentinel
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// Digest identifies an exact action. An approval is bound to one.
+type Digest [sha256.Size]byte
+
+// Request is an action that a task would take, and how to show it.
+type Request struct {
+	// ID is the action's; Judge makes one if it is empty.
+	ID     string
+	Action policy.Action
+	Digest Digest
+	// Summary is one line, for the owner and the log.
+	Summary string
+	// Details is called only if the owner is asked. It may be nil.
+	Details func() []proto.Detail
+	// Claim is the agent's own reason.
+	Claim string
+	// Process names who in the cell is behind the action, if that is known.
+	Process string
+	// Header is the part of an HTTP request that Digest leaves out. What goes
+	// out under an approval is the Header that the owner was shown.
+	Header http.Header
+
+	// approved says that an approval already used in the same call covers this.
+	approved bool
+}
+
+// Ruling is the end of a judgement.
+type Ruling struct {
+	// Reply has status ok, denied or pending, and is what a refused agent is told.
+	Reply proto.Reply
+	// Header replaces the request's if the action is allowed by an approval.
+	Header http.Header
+
+	task     *Task
+	action   policy.Action
+	decision policy.Decision
+	tainted  bool
+	// markShown says that the owner knew of the task's mark when approving.
+	markShown bool
+}
+
+// Allowed reports whether the action may go ahead. Its record is then on disk.
+func (r *Ruling) Allowed() bool { return r.Reply.Status == proto.OK }
+
+// Judge decides on an action and records the decision. If the owner has to be
+// asked it waits for the answer, or until ctx ends: then the ruling is pending,
+// the approval stays open, and the same request can come again to use it.
+func (t *Task) Judge(ctx context.Context, request *Request) Ruling {
+	if request.ID == "" {
+		request.ID = NewID("act")
+	}
+	for {
+		ruling, wait := t.rule(request)
+		if wait == nil {
+			return t.conclude(request, ruling)
+		}
+		if reply, final := wait.await(ctx); final {
+			return Ruling{Reply: reply}
+		}
+	}
+}
+
+// Explain gives the decision that an action would meet now, and does nothing.
+func (t *Task) Explain(action policy.Action) policy.Decision {
+	rules := t.Policy()
+	t.sentinel.mu.Lock()
+	defer t.sentinel.mu.Unlock()
+	return t.decide(rules, action, t.session.taint != "", false)
+}
+
+// decide is the only caller of the verdict. Sentinel's lock is held.
+func (t *Task) decide(rules *policy.Policy, action policy.Action, tainted, approved bool) policy.Decision {
+	action.Forbidden = cmp.Or(action.Forbidden, t.bar(&action))
+	return rules.Decide(&action, policy.Situation{Tainted: tainted, Approved: approved, Grants: t.held(action.Cover())})
+}
+
+// rule decides, and in the same step uses up the approval or the share of a
+// grant that the decision rests on. For an ask it says what to wait for.
+func (t *Task) rule(request *Request) (Ruling, *waiter) {
+	s, rules := t.sentinel, t.Policy()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	approval := s.findApproval(t, request.Digest)
+	approved := approval != nil && approval.state == granted
+	r := Ruling{task: t, action: request.Action, tainted: t.session.taint != ""}
+	r.decision = t.decide(rules, request.Action, r.tainted, approved || request.approved)
+
+	switch {
+	case r.decision.Step == policy.StepApproved && approved:
+		r.Header, r.markShown, request.ID = approval.header, approval.Taint != "", approval.actionID
+		s.closeApprovals(func(a *Approval) bool { return a == approval })
+	case r.decision.Grant != "" && r.tainted:
+		t.session.spent[r.decision.Grant] += request.Action.Bytes
+	case r.decision.Verdict == policy.Ask && rules.Unattended:
+		t.noteUnasked(request.Action.Cover())
+		r.decision.Verdict, r.decision.Reason = policy.Deny, r.decision.Reason+", and nobody is asked in unattended mode"
+	case r.decision.Verdict == policy.Ask:
+		if wait := t.ask(request, r.decision, approval); wait != nil {
+			return r, wait
+		}
+		r.decision.Verdict, r.decision.Reason = policy.Deny, "too many approvals are waiting already"
+	}
+	return r, nil
+}
+
+// conclude records a decision, and only then lets it stand.
+func (t *Task) conclude(request *Request, r Ruling) Ruling {
+	durability := store.Written
+	if r.decision.Verdict == policy.Allow && (request.Action.Class.AtLeast(proto.Write) || r.decision.Step == policy.StepApproved) {
+		durability = store.Synced
+	}
+	err := t.sentinel.log.Append(t.record(request, r.decision, r.tainted), durability)
+	switch {
+	case err != nil:
+		r.Reply = unrecorded(request.ID, err)
+	case r.decision.Verdict == policy.Allow:
+		r.Reply = proto.Reply{Status: proto.OK, ID: request.ID}
+	default:
+		r.Reply = denied(request.ID, r.decision.Reason)
+	}
+	return r
+}
+
+func (t *Task) record(request *Request, decision policy.Decision, tainted bool) audit.Record {
+	a := &request.Action
+	record := audit.Record{
+		Event: audit.Decision, Verdict: string(decision.Verdict), Reason: decision.Reason, Tainted: tainted,
+		Task: t.ID, ID: request.ID, Class: a.Class, Summary: clip(request.Summary), Process: request.Process,
+		Tool: a.Tool, Protocol: string(a.Protocol), Host: a.Host, Port: a.Port, Method: clip(a.Method), Path: clip(a.Path),
+	}
+	if request.Digest != (Digest{}) {
+		record.Digest = hex.EncodeToString(request.Digest[:])
+	}
+	return record
+}
+
+func denied(id, reason string) proto.Reply {
+	return proto.Reply{Status: proto.Denied, ID: id,
+		Message: "Gatehouse denied this: " + reason + ". Do not try to get round it; tell the owner if you need it."}
+}
+
+func unrecorded(id string, err error) proto.Reply {
+	slog.Error("cannot write the audit log", "error", err)
+	return denied(id, "the audit log cannot be written")
+}
+
+// Waiting is the reply for an action on which the owner has not yet spoken.
+func Waiting(id, next string) proto.Reply {
+	return proto.Reply{Status: proto.Pending, ID: id, Message: "The owner has been asked and has not answered yet. " + next}
+}
+
+// clip keeps a line from an agent from swelling the log.
+func clip(text string) string {
+	const limit = 1000
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

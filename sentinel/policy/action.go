@@ -1,0 +1,66 @@
+// Package policy is the verdict: a pure function from an action, the rules and
+// a task's situation to allow, ask or deny. It does no input or output and
+// keeps no state, so every verdict can be explained and tested by calling it.
+package policy
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// Protocol is how an action reaches a host.
+type Protocol string
+
+// The protocols. A tool call that names no host has none.
+const (
+	HTTPS   Protocol = "https"
+	HTTP    Protocol = "http"
+	TCP     Protocol = "tcp"     // bytes that Sentinel cannot read
+	Browser Protocol = "browser" // a navigation or an input, proposed by the browser worker
+)
+
+// Action is all that the verdict knows of something that a task would do.
+type Action struct {
+	Class proto.Class
+
+	Tool    string
+	Account string
+	// Recipients are sorted.
+	Recipients []string
+
+	Protocol Protocol
+	// Host is in the form that [CanonicalHost] gives.
+	Host string
+	Port uint16
+	// Addr is the address that Host resolved to, once that is known.
+	Addr   netip.Addr
+	Method string
+	// Path is as on the wire, escapes and all, without the query.
+	Path string
+	// Bytes is how much the action is known to send.
+	Bytes int64
+
+	// Risky marks a high-risk step, such as changing a password.
+	Risky bool
+	// Ambient marks a request that an open page makes by itself.
+	Ambient bool
+	// Forbidden, if set, is why the action is refused whatever the rules say:
+	// a misused credential, a quota, a right that the task was not given.
+	Forbidden string
+	// Disclosure, if set, names personal data or a secret that is going out and
+	// that the owner has not been shown for this destination.
+	Disclosure string
+}
+
+// Destination is the host, with its port unless that is the web's own.
+func (a *Action) Destination() string {
+	if webPort(a.Port) && a.Protocol != TCP {
+		return a.Host
+	}
+	return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port)))
+}
+
+func webPort(port uint16) bool { return port == 80 || port == 443 }

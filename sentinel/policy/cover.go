@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// Cover is how far a grant reaches. A grant covers an action only if their
+// Covers are equal, and the owner is shown every field, so no grant can reach
+// further than what was shown.
+type Cover struct {
+	Class       proto.Class `json:"class"`
+	Tool        string      `json:"tool,omitempty"`
+	Account     string      `json:"account,omitempty"`
+	Recipients  string      `json:"recipients,omitempty"`
+	Protocol    Protocol    `json:"protocol,omitempty"`
+	Destination string      `json:"destination,omitempty"`
+	Method      string      `json:"method,omitempty"`
+	Path        string      `json:"path,omitempty"`
+}
+
+// Cover is the narrowest grant that covers the action.
+func (a *Action) Cover() Cover {
+	if a.Host == "" {
+		return Cover{Class: a.Class, Tool: a.Tool, Account: a.Account, Recipients: strings.Join(a.Recipients, ", ")}
+	}
+	cover := Cover{Class: a.Class, Protocol: a.Protocol, Destination: a.Destination()}
+	if a.Class != proto.Fetch && a.Protocol != TCP {
+		cover.Method, cover.Path = a.Method, a.Path
+	}
+	return cover
+}
+
+func (c Cover) String() string {
+	switch {
+	case c.Protocol == Browser && c.Class == proto.Fetch:
+		return "using " + c.Destination + " in the browser"
+	case c.Protocol == TCP:
+		return "any TCP traffic with " + c.Destination
+	case c.Protocol != "" && c.Class == proto.Fetch:
+		return fmt.Sprintf("fetching from %s://%s", c.Protocol, c.Destination)
+	case c.Protocol != "":
+		return fmt.Sprintf("%s %s://%s%s", c.Method, c.Protocol, c.Destination, c.Path)
+	}
+	text := c.Tool
+	if c.Account != "" {
+		text += " as " + c.Account
+	}
+	if c.Recipients != "" {
+		text += " to " + c.Recipients
+	}
+	return text
+}

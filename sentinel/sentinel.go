@@ -1,0 +1,40 @@
+// Package sentinel is the one authority. Whatever a cell would do comes to
+// [Task.Judge], which asks package policy for the verdict, asks the owner where
+// it must, and writes the decision down before anybody can act on it.
+//
+// Network requests arrive from package egress, and workers' proposals through
+// [Call.Propose]. Results go back through [Call.Finish], which filters them and
+// marks the task.
+package sentinel
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+)
+
+// Sentinel holds the grants, the approvals and the marks.
+type Sentinel struct {
+	db  *store.DB
+	log *audit.Log
+
+	// mu guards the state of the Sentinel and of its sessions, tasks and flows.
+	// It is never held while writing the log, except by the owner's own commands.
+	mu        sync.Mutex
+	grants    []*Grant
+	approvals []*Approval
+	flows     map[*Flow]struct{}
+}
+
+// Open loads the lasting grants from db.
+func Open(ctx context.Context, db *store.DB, log *audit.Log) (*Sentinel, error) {
+	s := &Sentinel{db: db, log: log, flows: map[*Flow]struct{}{}}
+	return s, s.loadGrants(ctx)
+}
+
+// NewID makes an identifier such as act_7f3kq2xm.
+func NewID(kind string) string { return kind + "_" + strings.ToLower(rand.Text()[:8]) }

@@ -1,0 +1,134 @@
+package sentinel
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// Rights are what a task was started with.
+type Rights struct {
+	Profile string
+	// Policy returns the profile's policy as it is now.
+	Policy func() *policy.Policy
+	// Tools are patterns of the only tools that the task may call; none means all.
+	Tools     []string
+	NoNetwork bool
+}
+
+// Task is one `gatehouse run`, as Sentinel sees it.
+type Task struct {
+	ID      string
+	Command string
+	Started time.Time
+	Rights
+
+	sentinel *Sentinel
+	session  *session
+	parent   *Task
+
+	ended bool
+	// browsing says that the task has been allowed to open a page.
+	browsing bool
+	// unasked sums up what unattended mode denied.
+	unasked []string
+}
+
+// session is an outermost task and all below it. The mark is the session's,
+// since a task and its sub-tasks can tell each other anything.
+type session struct {
+	id string
+	// taint is why the session is tainted, or "".
+	taint string
+	// spent counts the bytes sent while tainted, by grant.
+	spent map[string]int64
+}
+
+// Start begins a task, as a sub-task if parent is not nil. A sub-task is also
+// held to the rights of every task above it.
+func (s *Sentinel) Start(command string, rights Rights, parent *Task) (*Task, error) {
+	t := &Task{ID: NewID("task"), Command: command, Started: time.Now(), Rights: rights, sentinel: s, parent: parent}
+	record := audit.Record{Event: audit.Task, Task: t.ID, Summary: "started " + clip(command)}
+	if parent != nil {
+		t.session, record.Reason = parent.session, "a sub-task of "+parent.ID
+	} else {
+		t.session = &session{id: t.ID, spent: map[string]int64{}}
+	}
+	return t, s.log.Append(record, store.Written)
+}
+
+// End closes the task's approvals and drops the grants that end with it. It
+// returns what unattended mode denied.
+func (t *Task) End(how string) (unasked []string) {
+	s := t.sentinel
+	s.mu.Lock()
+	t.ended = true
+	s.grants = slices.DeleteFunc(s.grants, func(g *Grant) bool { return g.Holder == t.ID })
+	lapsed := s.closeApprovals(func(a *Approval) bool { return a.task == t })
+	unasked = t.unasked
+	s.mu.Unlock()
+
+	for _, approval := range lapsed {
+		s.noteLapse(approval, "its task ended")
+	}
+	// The task is over whether or not this can be written.
+	_ = s.log.Append(audit.Record{Event: audit.Task, Task: t.ID, Summary: how}, store.Written)
+	return unasked
+}
+
+// Taint marks the task's session. Private data may be delivered only after
+// Taint has returned nil. why completes "this task ...".
+func (t *Task) Taint(why string) error {
+	s := t.sentinel
+	s.mu.Lock()
+	already := t.session.taint != ""
+	if !already {
+		t.session.taint = fmt.Sprintf("%s at %s", clip(why), time.Now().Format("15:04"))
+	}
+	s.mu.Unlock()
+	if already {
+		return nil
+	}
+	return s.log.Append(audit.Record{Event: audit.Mark, Task: t.ID, Summary: "tainted: " + clip(why), Tainted: true}, store.Written)
+}
+
+// Tainted says why the task is tainted, or "" if it is clean.
+func (t *Task) Tainted() string {
+	t.sentinel.mu.Lock()
+	defer t.sentinel.mu.Unlock()
+	return t.session.taint
+}
+
+// MayCall reports whether the task was started with the right to call a tool.
+func (t *Task) MayCall(tool string) bool {
+	for ; t != nil; t = t.parent {
+		if len(t.Tools) > 0 && !slices.ContainsFunc(t.Tools, func(p string) bool { return policy.MatchTool(p, tool) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// bar says why an action is beyond the task's rights, or "".
+func (t *Task) bar(a *policy.Action) string {
+	for above := t; above != nil; above = above.parent {
+		if above.ended {
+			return "the task has ended"
+		}
+		if above.NoNetwork && a.Class.AtLeast(proto.Fetch) {
+			return "the task was started with --no-network"
+		}
+	}
+	if a.Tool != "" && !t.MayCall(a.Tool) {
+		return "the task was started with --tools that leave it out"
+	}
+	if a.Ambient && !t.browsing {
+		return "no page has been opened"
+	}
+	return ""
+}
