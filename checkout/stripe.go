@@ -1,0 +1,161 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+	"github.com/stripe/stripe-go/v76/issuing/authorization"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// The metadata by which a card is known as ours, and as which purchase's. The
+// time tells apart two installations that drew the same id.
+const (
+	purchaseKey = "gatehouse_purchase"
+	startedKey  = "gatehouse_started"
+)
+
+func metadata(p Purchase) map[string]string {
+	return map[string]string{purchaseKey: p.ID, startedKey: strconv.FormatInt(p.Started.UnixNano(), 10)}
+}
+
+// Create implements [Issuer].
+func (s Stripe) Create(ctx context.Context, p Purchase) (string, error) {
+	total := p.Order.Total
+	if !slices.Contains([]string{"USD", "EUR", "GBP"}, total.Currency) {
+		return "", errors.New("Stripe issues cards in USD, EUR and GBP only; switch the shop to one of those")
+	}
+	// With no webhook Stripe approves everything, and one can be removed at any time.
+	if err := s.checkWebhook(ctx); err != nil {
+		return "", err
+	}
+	made, err := s.cards().New(&stripe.IssuingCardParams{
+		Params:     stripe.Params{Context: ctx, IdempotencyKey: stripe.String("gatehouse-" + p.ID)},
+		Cardholder: &s.Cardholder,
+		Currency:   stripe.String(strings.ToLower(total.Currency)),
+		Type:       stripe.String(string(stripe.IssuingCardTypeVirtual)),
+		Status:     stripe.String(string(stripe.IssuingCardStatusInactive)),
+		Metadata:   metadata(p),
+		SpendingControls: &stripe.IssuingCardSpendingControlsParams{
+			SpendingLimits: []*stripe.IssuingCardSpendingControlsSpendingLimitParams{
+				{Amount: &total.Minor, Interval: stripe.String("per_authorization")},
+				// A shop's check may still be held when its charge comes.
+				{Amount: stripe.Int64(total.Minor + checkAmount), Interval: stripe.String("all_time")},
+			},
+		},
+	})
+	if err != nil {
+		return "", s.explain("make a card", err)
+	}
+	return made.ID, nil
+}
+
+// Activate implements [Issuer].
+func (s Stripe) Activate(ctx context.Context, p Purchase) (proto.Card, error) {
+	got, err := s.cards().Get(p.Card, &stripe.IssuingCardParams{
+		Params: stripe.Params{Context: ctx},
+		Expand: stripe.StringSlice([]string{"number", "cvc"}),
+	})
+	if err != nil {
+		return proto.Card{}, s.explain("show the card", err)
+	}
+	if got.Number == "" || got.CVC == "" || got.Cardholder == nil {
+		return proto.Card{}, errors.New("Stripe withheld the card's number; check that the key may read card details")
+	}
+	if err := s.setStatus(ctx, p.Card, stripe.IssuingCardStatusActive); err != nil {
+		return proto.Card{}, s.explain("activate the card", err)
+	}
+	card := proto.Card{Number: got.Number, CVC: got.CVC, ExpMonth: int(got.ExpMonth), ExpYear: int(got.ExpYear), Name: got.Cardholder.Name}
+	if billing := got.Cardholder.Billing; billing != nil && billing.Address != nil {
+		card.PostalCode = billing.Address.PostalCode
+	}
+	return card, nil
+}
+
+// setStatus leaves the idempotency key random: under a fixed one, Stripe would
+// answer every retry with the first failure.
+func (s Stripe) setStatus(ctx context.Context, card string, status stripe.IssuingCardStatus) error {
+	_, err := s.cards().Update(card, &stripe.IssuingCardParams{Params: stripe.Params{Context: ctx}, Status: stripe.String(string(status))})
+	return err
+}
+
+// Cancel implements [Issuer].
+func (s Stripe) Cancel(ctx context.Context, p Purchase) (err error) {
+	if p.Card == "" {
+		if p.Card, err = s.find(ctx, p); p.Card == "" {
+			return err
+		}
+	}
+	if err = s.setStatus(ctx, p.Card, stripe.IssuingCardStatusCanceled); err == nil {
+		return nil
+	}
+	// A card that is cancelled already cannot be changed.
+	got, getErr := s.cards().Get(p.Card, &stripe.IssuingCardParams{Params: stripe.Params{Context: ctx}})
+	if getErr == nil && got.Status == stripe.IssuingCardStatusCanceled {
+		return nil
+	}
+	return s.explain("cancel the card", err)
+}
+
+// find looks for the card of a Create whose answer was lost. Repeating the
+// request instead would make a card where there was none.
+func (s Stripe) find(ctx context.Context, p Purchase) (string, error) {
+	const clockError = 24 * time.Hour
+	want := metadata(p)
+	cards := s.cards().List(&stripe.IssuingCardListParams{
+		ListParams:   page(ctx),
+		Status:       stripe.String(string(stripe.IssuingCardStatusInactive)),
+		CreatedRange: &stripe.RangeQueryParams{GreaterThanOrEqual: p.Started.Add(-clockError).Unix()},
+	})
+	for cards.Next() {
+		if card := cards.IssuingCard(); card.Metadata[purchaseKey] == want[purchaseKey] && card.Metadata[startedKey] == want[startedKey] {
+			return card.ID, nil
+		}
+	}
+	return "", s.explain("list cards", cards.Err())
+}
+
+// Outcomes implements [Issuer].
+func (s Stripe) Outcomes(ctx context.Context, p Purchase) ([]Outcome, error) {
+	list := authorization.Client{B: s.backend(), Key: s.Key.Reveal()}.List(
+		&stripe.IssuingAuthorizationListParams{ListParams: page(ctx), Card: &p.Card})
+	var outcomes []Outcome
+	for list.Next() {
+		a := list.IssuingAuthorization()
+		if a.PendingRequest != nil {
+			continue
+		}
+		outcome := Outcome{Authorization: a.ID}
+		if !a.Approved {
+			outcome.Declined = whyDeclined(a)
+		} else if a.Status != stripe.IssuingAuthorizationStatusReversed {
+			outcome.Held = a.Amount
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	slices.Reverse(outcomes)
+	return outcomes, s.explain("list the card's charges", list.Err())
+}
+
+func whyDeclined(a *stripe.IssuingAuthorization) string {
+	if len(a.RequestHistory) == 0 {
+		return "Stripe declined the charge"
+	}
+	switch reason := a.RequestHistory[len(a.RequestHistory)-1].Reason; reason {
+	case stripe.IssuingAuthorizationRequestHistoryReasonSpendingControls:
+		return "Stripe declined the charge as over a spending limit"
+	case stripe.IssuingAuthorizationRequestHistoryReasonWebhookTimeout, stripe.IssuingAuthorizationRequestHistoryReasonWebhookError:
+		return "Stripe got no answer from Gatehouse in time; check that the webhook's URL leads to it"
+	case stripe.IssuingAuthorizationRequestHistoryReasonWebhookDeclined:
+		return "the webhook declined the charge; if the log gives no reason, check its signing secret"
+	default:
+		return fmt.Sprintf("Stripe declined the charge (%s)", reason)
+	}
+}

@@ -1,0 +1,85 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+	"github.com/stripe/stripe-go/v76/issuing/card"
+
+	"github.com/gatehouse/gatehouse/internal/secret"
+)
+
+// Stripe is the [Issuer] for Stripe Issuing.
+type Stripe struct {
+	Key, SigningSecret secret.Value
+	// Cardholder is the id of the cardholder whose cards these are.
+	Cardholder string
+	// WebhookURL is where Stripe reaches [Desk.Webhook].
+	WebhookURL string
+	// Client reaches api.stripe.com.
+	Client *http.Client
+}
+
+const requestTimeout = 15 * time.Second
+
+// backend uses none of the library's global settings, whose logging can print
+// card numbers.
+func (s Stripe) backend() stripe.Backend {
+	transport := http.DefaultTransport
+	if s.Client != nil && s.Client.Transport != nil {
+		transport = s.Client.Transport
+	}
+	return stripe.GetBackendWithConfig(stripe.APIBackend, &stripe.BackendConfig{
+		HTTPClient: &http.Client{
+			Transport:     anonymous{transport},
+			Timeout:       requestTimeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		EnableTelemetry:   stripe.Bool(false),
+		LeveledLogger:     &stripe.LeveledLogger{Level: stripe.LevelNull},
+		MaxNetworkRetries: stripe.Int64(1),
+	})
+}
+
+// anonymous drops the header in which the library sends the output of
+// "uname -a", even with telemetry off.
+type anonymous struct{ next http.RoundTripper }
+
+func (a anonymous) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Del("X-Stripe-Client-User-Agent")
+	return a.next.RoundTrip(r)
+}
+
+func (s Stripe) cards() card.Client { return card.Client{B: s.backend(), Key: s.Key.Reveal()} }
+
+func page(ctx context.Context) stripe.ListParams {
+	return stripe.ListParams{Context: ctx, Limit: stripe.Int64(100)}
+}
+
+// explain rewords the library's errors, which can quote a whole response, card
+// number and all, or a part of the key.
+func (s Stripe) explain(task string, err error) error {
+	var refusal *stripe.Error
+	var network *url.Error
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &network):
+		return fmt.Errorf("Stripe could not be reached to %s (%w); check the network", task, network.Err)
+	case !errors.As(err, &refusal):
+		return fmt.Errorf("Stripe's answer could not be read when asked to %s; try again later", task)
+	case refusal.HTTPStatusCode == http.StatusUnauthorized:
+		return errors.New("Stripe does not accept the API key; run `gatehouse connect stripe` with a current one")
+	case refusal.HTTPStatusCode == http.StatusForbidden:
+		return fmt.Errorf("the API key is not allowed to %s; give it that permission in Stripe's dashboard", task)
+	}
+	message := withoutCardNumber(strings.ReplaceAll(refusal.Msg, s.Key.Reveal(), "[redacted]"))
+	return fmt.Errorf("Stripe would not %s (%d, %q); see the logs in its dashboard", task, refusal.HTTPStatusCode, message)
+}
