@@ -7,9 +7,11 @@
 package authd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,6 +45,10 @@ type Options struct {
 	// both for refreshing OAuth tokens.
 	Roots []string
 	Proxy string
+	// Home is HOME for secrets' commands; by default the broker's, or else the user's.
+	Home string
+	// CommandLimit shortens the minute that a secret's command may take.
+	CommandLimit time.Duration
 }
 
 // Client is the broker's handle on authd. It is safe for concurrent use. If
@@ -51,10 +57,11 @@ type Options struct {
 type Client struct {
 	options Options
 
-	starting  sync.Mutex // one start at a time; guards the next three
-	closed    bool
-	failure   error
-	failedAt  time.Time
+	starting sync.Mutex // one start at a time; guards the next three
+	closed   bool
+	failure  error
+	failedAt time.Time
+
 	mutations sync.Mutex // so that states are adopted in the order they arose
 
 	mu       sync.RWMutex
@@ -66,6 +73,7 @@ type Client struct {
 
 type revealed struct {
 	value secret.Value
+	scope string
 	until time.Time
 }
 
@@ -82,6 +90,7 @@ func Start(options Options) (*Client, error) {
 	}
 	passphrase := options.Passphrase
 	options.Dir, options.Passphrase = dir, secret.Value{}
+	options.Home = cmp.Or(options.Home, os.Getenv("HOME"))
 	c := &Client{options: options}
 	if err := c.start(passphrase, true); err != nil {
 		return nil, err
@@ -211,23 +220,39 @@ func (c *Client) Derive(purpose string) ([]byte, error) {
 // Reveal returns a credential's real value; for an OAuth one, a current access
 // token. It remembers the answer for a few seconds, or until the vault changes.
 func (c *Client) Reveal(ctx context.Context, name string) (secret.Value, error) {
+	known, err := c.reveal(ctx, name)
+	return known.value, err
+}
+
+// RevealFor is Reveal for a caller that has chosen a destination by a Credential
+// that it got earlier. It gives ErrChanged if the stored one now has other hosts,
+// path slot, publicity or settings, so that a new secret never goes to an old host.
+func (c *Client) RevealFor(ctx context.Context, credential Credential) (secret.Value, error) {
+	known, err := c.reveal(ctx, credential.Name)
+	if err == nil && known.scope != credential.scope() {
+		return secret.Value{}, ErrChanged
+	}
+	return known.value, err
+}
+
+func (c *Client) reveal(ctx context.Context, name string) (revealed, error) {
 	c.mu.RLock()
 	known, epoch, alive := c.revealed[name], c.epoch, c.proc.alive()
 	c.mu.RUnlock()
 	if alive && time.Now().Before(known.until) {
-		return known.value, nil
+		return known, nil
 	}
 	r, err := c.call(ctx, request{Op: opReveal, Name: name})
 	if err != nil {
-		return secret.Value{}, err
+		return revealed{}, err
 	}
-	value := secret.New(string(r.Secret))
+	known = revealed{secret.New(string(r.Secret)), r.Scope, wallClock().Add(revealCache)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.epoch == epoch {
-		c.revealed[name] = revealed{value, wallClock().Add(revealCache)}
+		c.revealed[name] = known
 	}
-	return value, nil
+	return known, nil
 }
 
 // wallClock is for deadlines that must also pass while the machine sleeps.

@@ -3,6 +3,7 @@ package authd
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,6 +42,12 @@ type Credential struct {
 
 // ForTasks reports whether a task may be given this credential's surrogate.
 func (c Credential) ForTasks() bool { return !strings.Contains(c.Name, ":") }
+
+// scope is all that decides where a credential goes, in a form to compare.
+func (c Credential) scope() string {
+	settings, _ := json.Marshal(c.Settings) // for one spelling; check has seen that it is JSON
+	return fmt.Sprintf("%q %q %t %s", c.Hosts, c.PathSlot, c.Public, settings)
+}
 
 func (c Credential) clone() Credential {
 	c.Hosts, c.Settings, c.Command = slices.Clone(c.Hosts), slices.Clone(c.Settings), slices.Clone(c.Command)

@@ -19,8 +19,8 @@ const (
 	keyringProbe = 3 * time.Second
 )
 
-func (k keyStore) sessionBus() string {
-	return cmp.Or(k.SessionBus, fmt.Sprintf("unix:path=/run/user/%d/bus", os.Getuid()))
+func (o Options) sessionBus() string {
+	return cmp.Or(o.SessionBus, fmt.Sprintf("unix:path=/run/user/%d/bus", os.Getuid()))
 }
 
 // withKeyring adds what the library lacks: a choice of bus and a time limit.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"os"
+	"strconv"
 	"sync"
 	"time"
 
@@ -37,12 +38,25 @@ func Main() {
 // the owner's other processes can neither trace it nor read its memory.
 func harden() error {
 	unix.Umask(0o077)
+	closeInherited()
 	// Only so that ps and top show a name rather than "exe".
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0o600)
 	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
 		return err
 	}
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// closeInherited drops descriptors that the broker itself was left by its caller.
+// They are those not marked close-on-exec, as all of Go's own are.
+func closeInherited() {
+	open, _ := os.ReadDir("/proc/self/fd") // /proc is there, or this program could not have started
+	for _, f := range open {
+		fd, _ := strconv.Atoi(f.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && fd > 2 && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
 }
 
 // serve answers until the broker's end closes, as it does however the broker dies.

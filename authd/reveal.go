@@ -1,22 +1,124 @@
 package authd
 
-import "errors"
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
 
-func (s *server) sample(e *entry) ([]byte, error) {
-	if e.OAuth || len(e.Command) > 0 {
-		return nil, errors.New("this build stores plain secrets only")
-	}
-	return e.Value, nil
+	"github.com/gatehouse/gatehouse/authd/oauth"
+	"github.com/gatehouse/gatehouse/internal/secret"
+)
+
+const (
+	// commandCache spares the owner a password manager's prompt at each request.
+	commandCache = 5 * time.Minute
+	// failureCache keeps a queue of requests from each repeating a failure.
+	failureCache = 2 * time.Second
+)
+
+// fetched is what an entry's command or provider last gave. Its lock is held
+// while fetching, so there is one run or refresh at a time for each entry.
+type fetched struct {
+	sync.Mutex
+	value []byte
+	err   error
+	until time.Time
+	// unsaved is a refreshed account that the disk would not take. The provider
+	// may have ended the old refresh token, so this is the only good one.
+	unsaved []byte
 }
 
-func (s *server) reveal(name string) ([]byte, error) {
+// sample gets a new entry's present value, to prove it and to shape its surrogate.
+func (s *server) sample(e *entry) ([]byte, error) {
+	if e.OAuth {
+		account, err := oauth.Decode(secret.New(string(e.Value)))
+		return []byte(account.AccessToken.Reveal()), err
+	}
+	return s.valueOf(e)
+}
+
+func (s *server) reveal(name string) (reply, error) {
+	for {
+		e := s.entry(name)
+		if e == nil {
+			return reply{}, ErrNotFound
+		}
+		value, err := s.valueOf(e)
+		if s.entry(name) == e { // else it was replaced or removed meanwhile
+			return reply{Secret: value, Scope: e.scope()}, err
+		}
+	}
+}
+
+func (s *server) entry(name string) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e, ok := s.vault.contents.Entries[name]
-	if !ok {
-		return nil, ErrNotFound
-	}
-	return e.Value, nil
+	return s.vault.contents.Entries[name]
 }
 
-type fetched struct{}
+func (s *server) valueOf(e *entry) ([]byte, error) {
+	if !e.OAuth && len(e.Command) == 0 {
+		return e.Value, nil
+	}
+	f := &e.fetched
+	f.Lock()
+	defer f.Unlock()
+	if time.Now().Before(f.until) {
+		return f.value, f.err
+	}
+	var keep time.Duration
+	if e.OAuth {
+		f.value, f.err = s.accessToken(e)
+	} else {
+		f.value, f.err = runCommand(s.ctx, s.options, e.Command)
+		keep = commandCache
+	}
+	if f.err != nil {
+		f.err, keep = fmt.Errorf("%s: %w", e.Name, f.err), failureCache
+	}
+	f.until = wallClock().Add(keep)
+	return f.value, f.err
+}
+
+func (s *server) accessToken(e *entry) ([]byte, error) {
+	if err := s.saveRefreshed(e); err != nil {
+		return nil, err
+	}
+	account, err := oauth.Decode(secret.New(string(e.Value)))
+	if err != nil {
+		return nil, err
+	}
+	if !account.Current() {
+		if account.Transport, err = oauth.NewTransport(s.options.Roots, s.options.Proxy); err != nil {
+			return nil, err
+		}
+		// Nobody may cancel a refresh: its answer can be the only copy of a token.
+		if account, err = account.Refresh(context.WithoutCancel(s.ctx)); err != nil {
+			return nil, err
+		}
+		e.fetched.unsaved = []byte(account.Encode().Reveal())
+		if err := s.saveRefreshed(e); err != nil {
+			return nil, err
+		}
+	}
+	return []byte(account.AccessToken.Reveal()), nil
+}
+
+func (s *server) saveRefreshed(e *entry) error {
+	if e.fetched.unsaved == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.vault.contents.Entries[e.Name] != e {
+		return ErrNotFound
+	}
+	// Set even if the write fails, so that any later write carries the token.
+	e.Value = e.fetched.unsaved
+	if err := s.vault.put(e); err != nil {
+		return err
+	}
+	e.fetched.unsaved = nil
+	return nil
+}

@@ -13,7 +13,8 @@ import (
 
 // server is authd's side of the socket.
 type server struct {
-	ctx context.Context // ends when the broker goes
+	ctx     context.Context // ends when the broker goes
+	options Options         // set by the first request, which is always opOpen
 
 	mu    sync.Mutex
 	vault *vault
@@ -23,6 +24,7 @@ func (s *server) handle(req request) (reply, error) {
 	switch req.Op {
 	case opOpen:
 		return s.change(func() (err error) {
+			s.options = req.Options
 			s.vault, err = openVault(req.Options, req.Secret, req.Create)
 			return err
 		})
@@ -33,8 +35,7 @@ func (s *server) handle(req request) (reply, error) {
 	case opRotate:
 		return s.change(func() error { return s.vault.rotate(req.Source, req.Secret) })
 	case opReveal:
-		value, err := s.reveal(req.Name)
-		return reply{Secret: value}, err
+		return s.reveal(req.Name)
 	case opDerive:
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -2,6 +2,8 @@ package authd
 
 import (
 	"errors"
+
+	"github.com/gatehouse/gatehouse/authd/oauth"
 )
 
 // Errors that callers can act on. Test for them with errors.Is.
@@ -9,7 +11,8 @@ var (
 	ErrLocked     = errors.New("the vault is locked; run `gatehouse unlock`")
 	ErrPassphrase = errors.New("that passphrase does not open the vault; try again")
 	ErrNotFound   = errors.New("no secret has that name; see `gatehouse secret list`")
-	ErrExpired    = errors.New("the sign-in has expired or was revoked")
+	ErrExpired    = oauth.ErrExpired
+	ErrChanged    = errors.New("the secret's hosts or settings have changed; try again, or start the task again")
 	ErrStopped    = errors.New("the vault's process has stopped; try again")
 )
 
@@ -46,6 +49,7 @@ type reply struct {
 	ID     uint64
 	Err    *remoteError `json:",omitempty"`
 	Secret []byte       `json:",omitempty"`
+	Scope  string       `json:",omitempty"` // of the credential that Secret belongs to
 	State  *state       `json:",omitempty"` // after anything that may have changed it
 }
 
