@@ -1,0 +1,143 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// findGrants looks up the Spec's paths on the host.
+func (p *plan) findGrants() error {
+	var routes []route
+	for i, path := range slices.Concat(p.spec.Write, p.spec.Read) {
+		r, err := resolve(path)
+		if err != nil {
+			return fmt.Errorf("cannot grant %q: %w; check the path", path, err)
+		}
+		path = filepath.Clean(path)
+		if path == p.dir && p.tooWide(r.real) {
+			continue
+		}
+		if p.host.forbids(r.real) {
+			return fmt.Errorf("cannot grant %q, which holds Gatehouse's own files; work in another folder", path)
+		}
+		if err := grantable(r.real); err != nil {
+			return err
+		}
+		if r.real != path {
+			p.add(mount{Kind: mountLink, Path: path, Data: r.real})
+		}
+		routes = append(routes, r)
+		p.grants = append(p.grants, source{Path: r.real, Writable: i < len(p.spec.Write)})
+	}
+	if err := p.refusePlantedLinks(routes); err != nil {
+		return err
+	}
+	p.grants = simplify(p.grants)
+	return nil
+}
+
+// tooWide reports whether the working folder is one that the owner would not
+// have meant to hand over by merely standing in it.
+func (p *plan) tooWide(dir string) bool {
+	wide := slices.ContainsFunc(p.ownerHomes(), func(home string) bool { return within(home, dir) })
+	if p.spec.GrantHome || !wide && grantable(dir) == nil {
+		return false
+	}
+	p.notices = append(p.notices, fmt.Sprintf(
+		"%q holds too much to share by accident, so the cell starts in an empty folder; change to a project's folder first", p.dir))
+	if grantable(dir) != nil {
+		p.dir = HomeDir
+	}
+	return true
+}
+
+// ownerHomes returns the real paths of the caller's home and of the broker's.
+func (p *plan) ownerHomes() []string {
+	var homes []string
+	for _, home := range slices.Compact([]string{lookup(p.spec.CallerEnv, "HOME"), os.Getenv("HOME")}) {
+		if r, err := resolve(home); err == nil && r.real != "/" {
+			homes = append(homes, r.real)
+		}
+	}
+	return homes
+}
+
+// grantable refuses paths that would cover what makes a cell a cell.
+func grantable(path string) error {
+	kernel := withinAny(path, []string{"/proc", "/sys", "/dev", ownDir}) && !within(path, "/dev/shm")
+	if kernel || slices.Contains([]string{"/", "/etc", "/run", "/home"}, path) {
+		return fmt.Errorf("cannot grant %q, because a cell has its own; name the folders that the task needs", path)
+	}
+	return nil
+}
+
+// refusePlantedLinks refuses a grant that an earlier task may have redirected,
+// by leaving a symbolic link in a folder that it could write.
+func (p *plan) refusePlantedLinks(routes []route) error {
+	for i, r := range routes {
+		for _, g := range p.grants {
+			if g.Writable && !within(r.real, g.Path) && slices.ContainsFunc(r.links, func(link string) bool { return within(link, g.Path) }) {
+				return fmt.Errorf("a symbolic link in the writable folder %q leads a grant to %q; grant that path itself if you mean it", g.Path, p.grants[i].Path)
+			}
+		}
+	}
+	return nil
+}
+
+// simplify sorts grants and drops those that add nothing. A needless mount
+// would make renames across it fail.
+func simplify(grants []source) []source {
+	slices.SortStableFunc(grants, func(a, b source) int { return comparePaths(a.Path, b.Path) })
+	var kept plan
+	for _, g := range grants {
+		outer, inside := kept.grantOf(g.Path)
+		switch {
+		case inside && outer.Path == g.Path:
+			kept.grants[len(kept.grants)-1].Writable = outer.Writable || g.Writable
+		case !inside || outer.Writable != g.Writable:
+			kept.grants = append(kept.grants, g)
+		}
+	}
+	return kept.grants
+}
+
+// inherit takes a sub-task's grants. They are not looked up here: the parent's
+// init copies them out of its own view, so they can hold nothing that the
+// parent lacks, whatever the parent does to the paths meanwhile.
+func (p *plan) inherit() error {
+	parent := p.spec.Parent.plan
+	switch {
+	case p.spec.Home != "", p.spec.NestedNamespaces && !parent.spec.NestedNamespaces,
+		p.spec.Rootfs != "" && p.spec.Rootfs != parent.spec.Rootfs:
+		return errors.New("a sub-task cannot have a saved home, a root or namespaces of its own; start it from the host")
+	case p.spec.CopyOnWrite:
+		return errors.New("a sub-task cannot have a copy-on-write layer of its own; use --cow on the outermost task")
+	}
+	p.spec.Rootfs = parent.spec.Rootfs
+	for i, path := range slices.Concat(p.spec.Write, p.spec.Read) {
+		path = parent.followLinks(filepath.Clean(path))
+		if !filepath.IsAbs(path) {
+			return fmt.Errorf("%q is not an absolute path", path)
+		}
+		if err := grantable(path); err != nil {
+			return err
+		}
+		p.grants = append(p.grants, source{Path: path, Writable: i < len(p.spec.Write)})
+	}
+	p.dir = parent.followLinks(p.dir)
+	p.grants = simplify(p.grants)
+	return nil
+}
+
+// followLinks spells a path without the links by which its grant was named.
+func (p *plan) followLinks(path string) string {
+	for _, m := range p.mounts {
+		if m.Kind == mountLink && within(path, m.Path) {
+			return m.Data + path[len(m.Path):]
+		}
+	}
+	return path
+}

@@ -1,0 +1,62 @@
+package cell
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// within reports whether path is dir or lies below it. Both are clean.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
+
+// A route is the way to a file. Whoever can replace a step of it decides
+// where it leads.
+type route struct {
+	real  string   // has no symbolic links
+	links []string // the links that were followed, each by its real path
+	steps []string // every folder and link on the way
+}
+
+func resolve(path string) (route, error) {
+	if !filepath.IsAbs(path) {
+		return route{}, fmt.Errorf("%q is not an absolute path", path)
+	}
+	r := route{real: "/"}
+	for todo := strings.Split(path, "/"); len(todo) > 0; {
+		name := todo[0]
+		todo = todo[1:]
+		next := filepath.Join(r.real, name)
+		if name == "" || name == "." || name == ".." {
+			r.real = next
+			continue
+		}
+		r.steps = append(r.steps, next)
+		target, err := os.Readlink(next)
+		if err != nil {
+			if err = err.(*os.PathError).Err; err != unix.EINVAL {
+				return route{}, err
+			}
+			r.real = next
+			continue
+		}
+		if r.links = append(r.links, next); len(r.links) > 40 {
+			return route{}, unix.ELOOP
+		}
+		if filepath.IsAbs(target) {
+			r.real = "/"
+		}
+		todo = append(strings.Split(target, "/"), todo...)
+	}
+	return r, nil
+}

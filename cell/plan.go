@@ -1,0 +1,196 @@
+package cell
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A mount is one step in arranging a cell's files. Steps run from the
+// shallowest path to the deepest, and on one path in the order of their kinds.
+type mount struct {
+	Kind     mountKind
+	Path     string
+	Writable bool
+	Data     string
+
+	from string // where a tree comes from, if not from Path
+}
+
+type mountKind uint8
+
+const (
+	mountTree    mountKind = iota // a granted file or folder
+	mountOverlay                  // a granted folder under a copy-on-write layer
+	mountPin                      // may not be renamed or removed
+	mountFreeze                   // may not be changed either
+	mountHide                     // appears empty
+	mountFile                     // a read-only file that holds Data
+	mountLink                     // a symbolic link to Data, unless Path exists
+)
+
+// A plan is what a Spec comes to, once its paths have been looked up.
+type plan struct {
+	host    *Host
+	spec    Spec
+	grants  []source // shallowest first
+	tools   toolchains
+	mounts  []mount
+	dir     string
+	env     []string
+	notices []string
+}
+
+func (h *Host) newPlan(spec Spec) (*plan, error) {
+	p := &plan{host: h, spec: spec, dir: filepath.Clean(cmp.Or(spec.Dir, HomeDir))}
+	if !filepath.IsAbs(p.dir) {
+		return nil, fmt.Errorf("the working folder %q is not an absolute path", p.dir)
+	}
+	steps := []func() error{p.findRootfs, p.findGrants, p.addHome}
+	if spec.Parent != nil {
+		steps = []func() error{p.inherit}
+	}
+	if err := inOrder(steps...); err != nil {
+		return nil, err
+	}
+	for _, g := range p.grants {
+		p.add(mount{Kind: mountTree, Path: g.Path, Writable: g.Writable})
+	}
+	p.buildEnvironment()
+	p.protectOwnFiles()
+	return p, nil
+}
+
+func (p *plan) add(m mount) { p.mounts = append(p.mounts, m) }
+
+func (p *plan) findRootfs() error {
+	if p.spec.Rootfs == "" {
+		return nil
+	}
+	r, err := resolve(p.spec.Rootfs)
+	if err == nil {
+		_, err = os.Lstat(filepath.Join(r.real, "usr/bin"))
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not a root file system; make one with debootstrap", p.spec.Rootfs)
+	}
+	own := []string{p.host.program.installed}
+	for _, f := range p.host.forbidden {
+		own = append(own, f.steps...)
+	}
+	if p.host.forbids(r.real) || slices.ContainsFunc(own, func(path string) bool { return path != r.real && within(path, r.real) }) {
+		return fmt.Errorf("the root %q overlaps Gatehouse's own files; use a folder of its own", p.spec.Rootfs)
+	}
+	p.spec.Rootfs = r.real
+	return nil
+}
+
+func (p *plan) addHome() error {
+	if p.spec.Home == "" {
+		return nil
+	}
+	if err := os.MkdirAll(p.spec.Home, 0o700); err != nil {
+		return fmt.Errorf("cannot make the saved home: %w", err)
+	}
+	r, err := resolve(p.spec.Home)
+	p.add(mount{Kind: mountTree, Path: HomeDir, Writable: true, from: r.real})
+	return err
+}
+
+func (h *Host) forbids(path string) bool {
+	return slices.ContainsFunc(h.forbidden, func(f route) bool { return within(path, f.real) })
+}
+
+// protectOwnFiles hides Gatehouse's folders and freezes its program wherever a
+// grant or a system folder would show them, and pins the way to them.
+func (p *plan) protectOwnFiles() {
+	for _, f := range p.host.forbidden {
+		if p.shows(f.real) {
+			p.add(mount{Kind: mountHide, Path: f.real})
+		}
+		p.pin(f.steps)
+	}
+	if program := p.host.program.installed; p.writes(program) {
+		if r, err := resolve(program); err == nil {
+			p.add(mount{Kind: mountFreeze, Path: r.real})
+			p.pin(r.steps)
+		}
+	}
+}
+
+func (p *plan) pin(paths []string) {
+	for _, path := range paths {
+		if p.writes(filepath.Dir(path)) {
+			p.add(mount{Kind: mountPin, Path: path})
+		}
+	}
+}
+
+// grantOf returns the deepest grant that holds path.
+func (p *plan) grantOf(path string) (source, bool) {
+	for _, g := range slices.Backward(p.grants) {
+		if within(path, g.Path) {
+			return g, true
+		}
+	}
+	return source{}, false
+}
+
+// writes reports whether this plan is the one that makes a host path writable.
+// A sub-task's grants arrive with their protections on.
+func (p *plan) writes(path string) bool {
+	g, _ := p.grantOf(path)
+	return g.Writable && p.spec.Parent == nil
+}
+
+// shows is as writes, for reading.
+func (p *plan) shows(path string) bool {
+	_, granted := p.grantOf(path)
+	return granted && p.spec.Parent == nil || withinAny(path, p.tools.folders) ||
+		p.spec.Rootfs == "" && withinAny(path, p.host.prepared.System)
+}
+
+// order sorts the mounts, and drops repeats and what a hidden folder makes moot.
+func (p *plan) order() {
+	slices.SortStableFunc(p.mounts, func(a, b mount) int {
+		return cmp.Or(comparePaths(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
+	})
+	var enclosing []mount
+	p.mounts = slices.DeleteFunc(slices.Compact(p.mounts), func(m mount) bool {
+		for len(enclosing) > 0 && !within(m.Path, enclosing[len(enclosing)-1].Path) {
+			enclosing = enclosing[:len(enclosing)-1]
+		}
+		covers := m.Kind >= mountPin && m.Kind <= mountHide
+		if covers && len(enclosing) > 0 && enclosing[len(enclosing)-1].Kind == mountHide {
+			return true
+		}
+		enclosing = append(enclosing, m)
+		return false
+	})
+}
+
+// comparePaths puts what is in a folder straight after that folder.
+func comparePaths(a, b string) int {
+	return strings.Compare(strings.ReplaceAll(a, "/", "\x00"), strings.ReplaceAll(b, "/", "\x00"))
+}
+
+// openTrees settles the order of the mounts, and returns their trees in it.
+func (p *plan) openTrees() ([]int, error) {
+	p.order()
+	var sources []source
+	for _, m := range p.mounts {
+		if m.Kind == mountTree {
+			sources = append(sources, source{Path: cmp.Or(m.from, m.Path), Writable: m.Writable})
+		}
+	}
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	if parent := p.spec.Parent; parent != nil {
+		return parent.call(request{Clone: sources})
+	}
+	return p.host.view.clone(sources)
+}

@@ -1,0 +1,108 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Check says whether one layer works on this machine.
+type Check struct {
+	Name   string
+	OK     bool
+	Detail string // what is in force, or the fix
+}
+
+// Probe tries each layer in a real cell.
+func Probe() []Check {
+	dir, err := os.MkdirTemp("", "gatehouse-probe-")
+	var h *Host
+	if err == nil {
+		defer os.RemoveAll(dir)
+		if h, err = NewHost(Options{StateDir: filepath.Join(dir, "state")}); err == nil {
+			defer h.Close()
+			err = os.Mkdir(filepath.Join(dir, "work"), 0o700)
+		}
+	}
+	try := func(spec Spec) error {
+		if err != nil {
+			return err
+		}
+		return h.try(spec)
+	}
+	work := []string{filepath.Join(dir, "work")}
+	err = try(Spec{Write: work})
+	landlock := fmt.Sprintf("version %d", landlockVersion())
+	if landlockVersion() < landlockSockets {
+		landlock += ", which cannot refuse a socket that the host binds in a granted folder while a task runs"
+	}
+	return []Check{
+		check("namespaces", err, "user, mount, PID, network, IPC, UTS and cgroup"),
+		check("landlock", err, landlock),
+		check("seccomp", err, "the filter loads"),
+		check("limits", try(Spec{Limits: Limits{Memory: 64 << 20, Pids: 64, CPUs: 1}}), "memory, processes and CPU"),
+		check("copy-on-write", try(Spec{Write: work, CopyOnWrite: true}), "overlayfs"),
+	}
+}
+
+func check(name string, err error, detail string) Check {
+	if err != nil {
+		detail = err.Error()
+	}
+	return Check{name, err == nil, detail}
+}
+
+func (h *Host) try(spec Spec) error {
+	spec.Command = []string{"/bin/sh", "-c", ":"}
+	c, err := h.Create(spec)
+	if err != nil {
+		return err
+	}
+	if err := c.Start(); err != nil {
+		return err
+	}
+	if exit := c.Wait(); exit.Code != 0 {
+		return fmt.Errorf("a shell in a cell ended with code %d; check that /bin/sh works", exit.Code)
+	}
+	return nil
+}
+
+// explainLaunch adds the fix to a failure to make namespaces.
+func explainLaunch(err error) error {
+	return diagnose(err, func(name string) string {
+		value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
+		return strings.TrimSpace(string(value))
+	})
+}
+
+func diagnose(err error, sysctl func(name string) string) error {
+	refused := errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES)
+	var fix string
+	switch {
+	case strings.Contains(err.Error(), errProcMasked.Error()):
+		fix = "this container masks parts of /proc; start it with --security-opt systempaths=unconfined"
+	case errors.Is(err, unix.ENOSPC):
+		fix = "no more namespaces are allowed; run: sudo sysctl user.max_user_namespaces=16384"
+	case !refused:
+		return fmt.Errorf("cannot make a cell: %w", err)
+	case sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
+		fix = "AppArmor restricts user namespaces; from Gatehouse's source folder run: sudo packaging/apparmor/install " + installedPath()
+	case sysctl("kernel.unprivileged_userns_clone") == "0":
+		fix = "user namespaces are turned off; run: sudo sysctl kernel.unprivileged_userns_clone=1"
+	default:
+		fix = "namespaces are refused here; if this is a container, start it with --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+	}
+	return fmt.Errorf("cannot make a cell (%s): %s", err.Error(), fix)
+}
+
+func installedPath() string {
+	path, err := os.Executable()
+	if err != nil {
+		return "/path/to/gatehouse"
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -1,0 +1,99 @@
+package cell
+
+import (
+	"errors"
+	"maps"
+	"slices"
+)
+
+// supervise waits for the cell's end, publishes the result, and then clears
+// away the namespaces, for which nobody needs to wait.
+func (c *Cell) supervise() {
+	defer c.host.busy.Done()
+	code := c.awaitEnd()
+
+	c.mu.Lock()
+	c.ended = true
+	c.result = c.cause
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	children := slices.Collect(maps.Keys(c.children))
+	c.mu.Unlock()
+	for _, child := range children {
+		child.Kill()
+	}
+	if c.result.Code == 0 {
+		c.result.Code = code
+	}
+	if c.result.Reason == "" && c.result.Code != 0 {
+		c.result.Reason = c.limitReached()
+	}
+	c.doors.close()
+	for _, l := range c.listeners {
+		_ = l.Close()
+	}
+	close(c.done)
+
+	c.discard()
+	c.bounds.Remove()
+	c.parent.release(c)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.terminal != nil && !c.handedOut && c.cause.Code != 0 {
+		_ = c.terminal.Close()
+	}
+}
+
+// awaitEnd returns the command's code once no process of the cell is left.
+func (c *Cell) awaitEnd() int {
+	select {
+	case code := <-c.exit:
+		return code
+	case <-c.host.quit:
+		c.stop()
+	case <-c.gone:
+	}
+	select {
+	case code := <-c.exit:
+		return code
+	default:
+		return codeKilled
+	}
+}
+
+// end kills the cell. The first cause that is given becomes its result.
+func (c *Cell) end(code int, reason string) {
+	c.mu.Lock()
+	if c.cause.Code == 0 && !c.ended {
+		c.cause = Exit{Code: code, Reason: reason}
+	}
+	c.mu.Unlock()
+	c.kill()
+}
+
+// adopt ties a sub-task's life to c, which may be nil.
+func (c *Cell) adopt(child *Cell) error {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return errors.New("the parent task has ended")
+	}
+	if c.children == nil {
+		c.children = map[*Cell]bool{}
+	}
+	c.children[child] = true
+	return nil
+}
+
+func (c *Cell) release(child *Cell) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.children, child)
+}
