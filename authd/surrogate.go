@@ -71,7 +71,7 @@ var knownFormats = sync.OnceValue(func() []format {
 	const prefixes = `gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt)-|` +
 		`sk-ant-(?:api0[1-3]|admin01|oat01|ort01)-|sk-ant-|sk-(?:proj|svcacct|admin)-|sk-|` +
 		`[srp]k_(?:live|test)_|whsec_|xox[abeprs]-|xapp-|AIza|ya29\.|GOCSPX-|` +
-		`hf_|npm_|pypi-|gsk_|xai-|pplx-|r8_|lin_api_|ntn_|secret_|dckr_pat_|tskey-(?:api|auth)-|hv[sb]\.`
+		`hf_|npm_|pypi-|gsk_|xai-|pplx-|r8_|lin_api_|ntn_|dckr_pat_|tskey-(?:api|auth)-|hv[sb]\.`
 	return []format{
 		newFormat(`github_pat_([[:alnum:]]{22})_([[:alnum:]]{59})`, alnum, alnum),
 		newFormat(`xox[abprs]-(\d+)-(\d+)-(\d+)-([[:alnum:]]{20,})`, numeric, numeric, numeric, hexits),
@@ -79,6 +79,7 @@ var knownFormats = sync.OnceValue(func() []format {
 		newFormat(`A[KS]IA([A-Z0-9]{16,})`, upper+"234567"),
 		newFormat(`(\d{5,16}):([\w-]{30,})`, numeric, alnum), // Telegram
 		newFormat(`SG\.([\w-]{16,})\.([\w-]{16,})`, alnum, alnum),
+		newFormat(`secret_([[:alnum:]]{43})`, alnum), // Notion
 		newFormat(`eyJ([\w-]+)\.eyJ([\w-]+)\.([\w-]{16,})`, alnum, alnum, alnum),
 		newFormat(`(?:sk-or-v1-|do[opr]_v1_|shp(?:at|ca|pa|ss)_|sk-|key-|dapi)([0-9a-f]{32,})`, hexits),
 		newFormat(`(?:`+prefixes+`)([\w.-]{16,})`, alnum),
