@@ -1,15 +1,12 @@
 package config
 
 import (
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -117,6 +114,10 @@ func (b *builder) add(path string, data []byte) error {
 		{"files.hide", collect(&p.Hide, f.Files.Hide, HidePattern)},
 		{"network.roots", each(f.Network.Roots, b.addRoots)},
 		{"network.tainted_bytes", set(&s.TaintedBytes, f.Network.TaintedBytes, ParseSize)},
+		{"network.blocklists", each(f.Network.Blocklists, b.addBlocklist)},
+		{"network.proxy", set(&s.Upstream.URL, f.Network.Proxy, proxyURL)},
+		{"network.proxy_secret", set(&s.Upstream.Secret, f.Network.ProxySecret, SecretName)},
+		{"network.no_proxy", collect(&s.Upstream.Except, f.Network.NoProxy, policy.ParseHostPattern)},
 		{"browser.chromium", set(&p.Chromium, f.Browser.Chromium, b.path)},
 		{"checkout.window", set(&p.CardWindow, f.Checkout.Window, ParseDuration)},
 	} {
@@ -126,6 +127,9 @@ func (b *builder) add(path string, data []byte) error {
 	}
 	if f.Unattended != nil {
 		s.Unattended = *f.Unattended
+	}
+	if f.Network.ProxyResolves != nil {
+		s.Upstream.Resolves = *f.Network.ProxyResolves
 	}
 	for from, to := range f.Network.Hosts {
 		if err := b.addRoute(from, to); err != nil {
@@ -178,39 +182,6 @@ func (b *builder) path(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a full path; start it with / or ~/", text)
 	}
 	return filepath.Clean(text), nil
-}
-
-func (b *builder) addRoots(text string) error {
-	path, err := b.path(text)
-	if err != nil {
-		return err
-	}
-	pem, err := b.read(path)
-	if err != nil {
-		return fmt.Errorf("%w; give the path of a file of PEM certificates", err)
-	}
-	if b.settings.Roots == nil {
-		if b.settings.Roots, err = x509.SystemCertPool(); err != nil {
-			return err
-		}
-	}
-	if !b.settings.Roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\uFEFF"))) {
-		return fmt.Errorf("%s holds no PEM certificate; convert it with `openssl x509 -inform der`", path)
-	}
-	return nil
-}
-
-func (b *builder) addRoute(from, to string) error {
-	pattern, err := policy.ParseHostPattern(from)
-	if err != nil {
-		return err
-	}
-	target, err := policy.ParseHostPattern(to)
-	if err != nil || target.Below || pattern.Port == 0 || target.Port == 0 {
-		return fmt.Errorf("%q = %q needs a host and a port on each side, as in \"api.example.test:443\" = \"127.0.0.1:8443\"", from, to)
-	}
-	b.settings.Routes[pattern] = net.JoinHostPort(target.Name, strconv.Itoa(int(target.Port)))
-	return nil
 }
 
 // ParseDuration reads a length of time, which has to be more than none.

@@ -27,9 +27,14 @@ type document struct {
 		Hide    []string `toml:"hide"`
 	} `toml:"files"`
 	Network struct {
-		Roots        []string          `toml:"roots"`
-		Hosts        map[string]string `toml:"hosts"`
-		TaintedBytes *string           `toml:"tainted_bytes"`
+		Roots         []string          `toml:"roots"`
+		Hosts         map[string]string `toml:"hosts"`
+		TaintedBytes  *string           `toml:"tainted_bytes"`
+		Blocklists    []string          `toml:"blocklists"`
+		Proxy         *string           `toml:"proxy"`
+		ProxySecret   *string           `toml:"proxy_secret"`
+		ProxyResolves *bool             `toml:"proxy_resolves"`
+		NoProxy       []string          `toml:"no_proxy"`
 	} `toml:"network"`
 	Browser struct {
 		Chromium *string `toml:"chromium"`

@@ -20,9 +20,16 @@ type ruleTable struct {
 	Methods *[]string `toml:"methods"`
 	Path    *string   `toml:"path"`
 	Tool    *string   `toml:"tool"`
-	Then    string    `toml:"then"`
-	Tainted bool      `toml:"tainted"`
-	Trusted bool      `toml:"trusted"`
+
+	Branches  *[]string `toml:"branches"`
+	Force     *bool     `toml:"force"`
+	Mutations *[]string `toml:"mutations"`
+	// Body's values are text, numbers, booleans, lists of those, or more tables.
+	Body map[string]any `toml:"body"`
+
+	Then    string `toml:"then"`
+	Tainted bool   `toml:"tainted"`
+	Trusted bool   `toml:"trusted"`
 }
 
 // rule checks the file's rule number i. A rule that could never match is an
@@ -53,13 +60,20 @@ func (b *builder) rule(f *file, i int) (rule policy.Rule, err error) {
 			return rule, f.at(key+".tool", err)
 		}
 	}
+	if field, err := table.addContent(&rule); err != nil {
+		return rule, f.at(key+"."+field, err)
+	}
 	switch {
 	case table.Host == nil && table.Tool == nil:
 		err = errors.New("the rule has neither a host nor a tool; add one")
 	case table.Host == nil && (table.Methods != nil || table.Path != nil):
 		err = errors.New("methods and path need a host; add one, or remove them")
+	case table.Host == nil && (rule.Pushes != nil || rule.Mutations != nil || rule.Body != nil):
+		err = errors.New("branches, force, mutations and body need a host; add one, or remove them")
+	case rule.Pushes != nil && (rule.Mutations != nil || rule.Body != nil):
+		err = errors.New("a git push has no mutations or fields; make these two rules")
 	case rule.Then != policy.Allow && (rule.Tainted || rule.Trusted):
-		err = fmt.Errorf("tainted and trusted belong to allow rules, and this rule holds for every task; remove them")
+		err = errors.New("tainted and trusted belong to allow rules, and this rule holds for every task; remove them")
 	default:
 		return rule, nil
 	}

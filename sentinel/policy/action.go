@@ -22,6 +22,10 @@ const (
 	Browser Protocol = "browser" // a navigation or an input, proposed by the browser worker
 )
 
+// AnySite is the host of an action that could reach any public site, as when a
+// model's provider is asked to search the web. Only the pattern "*" covers it.
+const AnySite = "*"
+
 // Action is all that the verdict knows of something that a task would do.
 type Action struct {
 	Class proto.Class
@@ -42,6 +46,18 @@ type Action struct {
 	Path string
 	// Bytes is how much the action is known to send.
 	Bytes int64
+	// Implied is a second method that the request amounts to: that of an
+	// override header, or POST for a WebSocket.
+	Implied string
+
+	// Push is set for a git push, and GraphQL for a GraphQL request.
+	Push    *Push
+	GraphQL *GraphQL
+	// Fields holds every value that the query and the body give to each of the
+	// names in [Policy.PinnedFields]. A name with no entry was not looked for.
+	Fields map[string][]string
+	// Opaque says that the body could not be read, so it may hold anything.
+	Opaque bool
 
 	// Risky marks a high-risk step, such as changing a password.
 	Risky bool

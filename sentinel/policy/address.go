@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -28,39 +29,64 @@ func Private(addr netip.Addr) bool {
 	if bytes := addr.As16(); addr.Is6() && [12]byte(bytes[:12]) == [12]byte{1: 0x64, 2: 0xff, 3: 0x9b} {
 		addr = netip.AddrFrom4([4]byte(bytes[12:]))
 	}
-	return slices.ContainsFunc(PrivateRanges(), func(r netip.Prefix) bool { return r.Contains(addr) })
+	return !addr.IsValid() || slices.ContainsFunc(PrivateRanges(), func(r netip.Prefix) bool { return r.Contains(addr) })
 }
 
 // RefuseAddress says why a host and port may not be reached at the address to
 // which they lead, or "" if they may.
 func (p *Policy) RefuseAddress(host string, port uint16, to netip.AddrPort) string {
-	if !Private(to.Addr()) {
+	addr := to.Addr().Unmap().WithZone("")
+	name := addr.String()
+	if p.listed(name) {
+		return host + " is at an address on a list of malicious sites"
+	}
+	named := false
+	for _, rule := range p.hosts[name].every() {
+		if rule.Then == Deny && host != name && rule.whole() && rule.Tool == "" && rule.Host.mightMatch(name, to.Port()) {
+			return fmt.Sprintf("%s is at an address that the rule at %s denies", host, rule.Source)
+		}
+		named = named || rule.Then == Allow && host == name && rule.Host.Match(name, to.Port())
+	}
+	if !Private(addr) {
 		return ""
 	}
 	if slices.Contains(p.OwnPorts, to.Port()) {
 		return fmt.Sprintf("port %d is Gatehouse's own", to.Port())
 	}
-	if _, routed := p.Route(host, port); routed {
+	if _, routed := p.Route(host, port); routed || named {
 		return ""
 	}
-	name := to.Addr().Unmap().String()
-	for _, rule := range p.byName[name] {
-		if rule.Then == Allow && rule.Host.Match(name, to.Port()) && host == name {
-			return ""
-		}
+	if host == name {
+		return host + " is a private address, and no allow rule names it with this port"
 	}
-	return fmt.Sprintf("%s is at a private address, which the owner has not named under [network] hosts", host)
+	return host + " is at a private address, which the owner has not named under [network] hosts"
 }
 
 // address is where an action leads, if that is known without a look-up.
 func (p *Policy) address(a *Action) (netip.AddrPort, bool) {
-	if target, ok := p.Route(a.Host, a.Port); ok {
-		to, err := netip.ParseAddrPort(target)
-		return to, err == nil
+	host, port := a.Host, a.Port
+	if target, ok := p.Route(host, port); ok {
+		to, _ := ParseHostPattern(target) // routes are checked when they are read
+		host, port = to.Name, to.Port
 	}
 	addr := a.Addr
-	if !addr.IsValid() {
-		addr, _ = netip.ParseAddr(a.Host) // a name leaves it invalid
+	if !addr.IsValid() && literal(host) {
+		addr, _ = netip.ParseAddr(host)
 	}
-	return netip.AddrPortFrom(addr, a.Port), addr.IsValid()
+	return netip.AddrPortFrom(addr, port), addr.IsValid()
+}
+
+// literal reports whether a canonical host is an address.
+func literal(host string) bool {
+	return strings.Contains(host, ":") || host != "" && strings.Trim(host, "0123456789.") == ""
+}
+
+// listed reports whether a host, or a domain above it, is a known malicious site.
+func (p *Policy) listed(host string) bool {
+	for name := range parents(host) {
+		if _, ok := p.Blocked[name]; ok {
+			return true
+		}
+	}
+	return false
 }

@@ -19,6 +19,8 @@ type Cover struct {
 	Destination string      `json:"destination,omitempty"`
 	Method      string      `json:"method,omitempty"`
 	Path        string      `json:"path,omitempty"`
+	// Operation is the refs of a push, or the mutations of a GraphQL request.
+	Operation string `json:"operation,omitempty"`
 }
 
 // Cover is the narrowest grant that covers the action.
@@ -29,6 +31,7 @@ func (a *Action) Cover() Cover {
 	cover := Cover{Class: a.Class, Protocol: a.Protocol, Destination: a.Destination()}
 	if a.Class != proto.Fetch && a.Protocol != TCP {
 		cover.Method, cover.Path = a.Method, a.Path
+		cover.Operation = a.Operation()
 	}
 	return cover
 }
@@ -39,8 +42,12 @@ func (c Cover) String() string {
 		return "using " + c.Destination + " in the browser"
 	case c.Protocol == TCP:
 		return "any TCP traffic with " + c.Destination
+	case c.Destination == AnySite && c.Class == proto.Fetch:
+		return "having a server fetch from any site"
 	case c.Protocol != "" && c.Class == proto.Fetch:
 		return fmt.Sprintf("fetching from %s://%s", c.Protocol, c.Destination)
+	case c.Operation != "":
+		return fmt.Sprintf("%s %s://%s%s (%s)", c.Method, c.Protocol, c.Destination, c.Path, c.Operation)
 	case c.Protocol != "":
 		return fmt.Sprintf("%s %s://%s%s", c.Method, c.Protocol, c.Destination, c.Path)
 	}

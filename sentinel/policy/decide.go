@@ -1,10 +1,6 @@
 package policy
 
-import (
-	"cmp"
-
-	"github.com/gatehouse/gatehouse/proto"
-)
+import "github.com/gatehouse/gatehouse/proto"
 
 // Situation is what the verdict knows of the task that would act.
 type Situation struct {
@@ -113,6 +109,9 @@ func (p *Policy) forbidden(a *Action) string {
 	if a.Forbidden != "" || a.Host == "" {
 		return a.Forbidden
 	}
+	if p.listed(a.Host) {
+		return a.Host + " is on a list of malicious sites"
+	}
 	if to, known := p.address(a); known {
 		return p.RefuseAddress(a.Host, a.Port, to)
 	}
@@ -123,21 +122,21 @@ func (p *Policy) forbidden(a *Action) string {
 type matched struct{ deny, ask, trusted, tainted, clean *Rule }
 
 func (p *Policy) match(a *Action) (m matched) {
-	for name := range parents(a.Host) {
-		for _, rule := range p.byName[name] {
-			switch {
-			case !rule.matches(a):
-			case rule.Then == Ask:
-				m.ask = cmp.Or(m.ask, rule)
-			case rule.Then != Allow:
-				m.deny = cmp.Or(m.deny, rule)
-			case rule.Trusted:
-				m.trusted = cmp.Or(m.trusted, rule)
-			case rule.Tainted:
-				m.tainted = cmp.Or(m.tainted, rule)
-			default:
-				m.clean = cmp.Or(m.clean, rule)
-			}
+	path := readPath(a.Path)
+	for rule := range p.candidates(a, &path) {
+		slot := &m.clean
+		switch {
+		case rule.Then == Ask:
+			slot = &m.ask
+		case rule.Then != Allow:
+			slot = &m.deny
+		case rule.Trusted:
+			slot = &m.trusted
+		case rule.Tainted:
+			slot = &m.tainted
+		}
+		if *slot == nil && rule.matches(a, &path) {
+			*slot = rule.Rule
 		}
 	}
 	return m

@@ -13,8 +13,12 @@ import (
 )
 
 // CanonicalHost gives the one spelling under which a host is judged: lower
-// case ASCII with no final dot, or an IP address in its shortest form.
+// case ASCII with no final dot, or an IP address in its shortest form. The name
+// localhost is 127.0.0.1.
 func CanonicalHost(host string) (string, error) {
+	if strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") {
+		return "127.0.0.1", nil
+	}
 	if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
 		return addr.Unmap().WithZone("").String(), nil
 	}
@@ -87,9 +91,17 @@ func (p HostPattern) Match(host string, port uint16) bool {
 	return p.matchName(host) && (p.Port == port || p.Port == 0 && webPort(port))
 }
 
+// mightMatch is Match for a rule that tightens: with no port, it means all.
+func (p HostPattern) mightMatch(host string, port uint16) bool {
+	return p.matchName(host) && (p.Port == 0 || p.Port == port)
+}
+
 func (p HostPattern) matchName(host string) bool {
 	if !p.Below {
 		return host == p.Name
+	}
+	if host == "" {
+		return false
 	}
 	front, ok := strings.CutSuffix(host, p.Name)
 	return ok && (p.Name == "" || strings.HasSuffix(front, "."))

@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/x509"
 	"iter"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,10 @@ type Settings struct {
 	Roots *x509.CertPool
 	// OwnPorts are the ports on which Gatehouse itself listens.
 	OwnPorts []uint16
+	// Blocked holds malicious hosts. Each stands for the names below it too.
+	Blocked map[string]struct{}
+	// Upstream is the proxy through which public hosts are reached, if any.
+	Upstream Upstream
 
 	AskTimeout time.Duration
 	// Unattended denies whatever would ask.
@@ -26,23 +31,30 @@ type Settings struct {
 	TaintedBytes int64
 }
 
+// Upstream is a corporate proxy that takes CONNECT.
+type Upstream struct {
+	// URL is http://host:port or https://host:port; nil means no proxy.
+	URL *url.URL
+	// Secret names the vault's user:password for the proxy, if it needs one.
+	Secret string
+	// Resolves leaves look-ups, and so the check of the address, to the proxy.
+	Resolves bool
+	// Except are the hosts that are reached directly.
+	Except []HostPattern
+}
+
 // Policy is Settings made ready to judge by. It never changes; a reload makes
 // a new one.
 type Policy struct {
 	Settings
-	// byName files each rule under the name in its host pattern, so that a
-	// verdict costs the same however many other hosts have rules. Rules for
-	// tools alone and for "*" are under "".
-	byName map[string][]*Rule
-	ports  []uint16
+	index
+	ports []uint16
 }
 
 // New indexes the settings, which must not be changed afterwards.
 func New(settings Settings) *Policy {
-	p := &Policy{Settings: settings, byName: map[string][]*Rule{}}
-	for i := range p.Rules {
-		rule := &p.Rules[i]
-		p.byName[rule.Host.Name] = append(p.byName[rule.Host.Name], rule)
+	p := &Policy{Settings: settings, index: newIndex(settings.Rules)}
+	for _, rule := range p.Rules {
 		p.ports = append(p.ports, rule.Host.Port)
 	}
 	for pattern := range p.Routes {
@@ -65,6 +77,29 @@ func (p *Policy) Route(host string, port uint16) (target string, ok bool) {
 		}
 	}
 	return "", false
+}
+
+// PinnedFields names the fields that rules for a host look at.
+func (p *Policy) PinnedFields(host string) (names []string) {
+	for name := range parents(host) {
+		if shelf := p.hosts[name]; shelf != nil {
+			names = append(names, shelf.fields...)
+		}
+	}
+	return names
+}
+
+// ExpectsHTTP reports whether a rule for the host and port has a condition that
+// only an HTTP request can meet.
+func (p *Policy) ExpectsHTTP(host string, port uint16) bool {
+	for name := range parents(host) {
+		for _, rule := range p.hosts[name].every() {
+			if !rule.whole() && rule.Host.Match(host, port) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // parents yields a.b.c, b.c, c and "".

@@ -1,12 +1,11 @@
 package policy
 
 import (
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/gatehouse/gatehouse/proto"
 )
 
 // Verdict is what becomes of an action.
@@ -21,12 +20,20 @@ const (
 
 // Rule is one [[rule]] of the owner's. Every condition that is set must hold.
 type Rule struct {
-	Host    HostPattern
+	Host HostPattern
+	// Methods are HTTP methods. GET also stands for the fetches that are made by
+	// POST: git's, and GraphQL queries.
 	Methods []string
 	// Path is a pattern in which * stays within a segment and ** does not.
 	Path string
 	// Tool is a name, or a pattern such as "mail.*".
 	Tool string
+
+	Pushes *Pushes
+	// Mutations are patterns of GraphQL mutations.
+	Mutations []string
+	// Body gives, for fields of the body or the query, the values that they may have.
+	Body map[string][]string
 
 	Then Verdict
 	// Tainted makes an allow rule hold for tainted tasks too.
@@ -38,80 +45,56 @@ type Rule struct {
 	Source string
 }
 
-// matches errs on the side of the owner: an allow rule has to fit for certain,
-// while an ask or deny rule fits whenever it might.
-func (r *Rule) matches(a *Action) bool {
-	if r.Tool != "" && !MatchTool(r.Tool, a.Tool) {
-		return false
-	}
-	if r.Host.IsZero() {
-		return true
-	}
-	if a.Host == "" {
-		return false
-	}
-	if r.Then == Allow {
-		return r.certainlyFits(a)
-	}
-	return r.mightFit(a)
+// whole reports whether the rule is for all traffic with its host.
+func (r *Rule) whole() bool {
+	return r.Methods == nil && r.Path == "" && r.Pushes == nil && r.Mutations == nil && r.Body == nil
 }
 
-func (r *Rule) certainlyFits(a *Action) bool {
+// compiled is a rule with its path pattern read.
+type compiled struct {
+	*Rule
+	path readings
+}
+
+// matches errs on the side of the owner: an allow rule has to fit for certain,
+// while an ask or deny rule fits whenever it might.
+func (r *compiled) matches(a *Action, path *readings) bool {
+	switch {
+	case r.Tool != "" && !MatchTool(r.Tool, a.Tool):
+		return false
+	case r.Host.IsZero():
+		return true
+	case r.Then == Allow:
+		return r.certainlyFits(a, path)
+	}
+	return r.mightFit(a, path)
+}
+
+func (r *compiled) certainlyFits(a *Action, path *readings) bool {
 	if !r.Host.Match(a.Host, a.Port) {
 		return false
 	}
 	if a.Protocol == TCP {
-		return r.Host.Port != 0 && r.Methods == nil && r.Path == ""
+		return r.Host.Port != 0 && r.whole()
 	}
-	if r.Methods != nil && !slices.Contains(r.Methods, a.Method) {
-		return false
-	}
-	if r.Path == "" {
-		return true
-	}
-	// Servers differ in how they read a path, so both readings have to fit.
-	loose := looseReading(a.Path)
-	return doublestar.MatchUnvalidated(r.Path, path.Clean("/"+loose)) && !climbs(loose) &&
-		(doublestar.MatchUnvalidated(r.Path, a.Path) || doublestar.MatchUnvalidated(r.Path, loose))
+	return (r.Methods == nil || r.listsMethod(a) && (a.Implied == "" || slices.Contains(r.Methods, a.Implied))) &&
+		(r.Path == "" || r.path.certainlyCovers(path)) && r.contentCertainlyFits(a)
 }
 
-func (r *Rule) mightFit(a *Action) bool {
-	if !r.Host.matchName(a.Host) || r.Host.Port != 0 && r.Host.Port != a.Port {
+func (r *compiled) mightFit(a *Action, path *readings) bool {
+	if !r.Host.mightMatch(a.Host, a.Port) {
 		return false
 	}
 	if a.Protocol == TCP {
-		return true
+		return true // bytes that cannot be read might be anything
 	}
-	if r.Methods != nil && !slices.Contains(r.Methods, strings.ToUpper(a.Method)) {
-		return false
-	}
-	if r.Path == "" {
-		return true
-	}
-	pattern, loose := strings.ToLower(r.Path), strings.ToLower(looseReading(a.Path))
-	return climbs(loose) || doublestar.MatchUnvalidated(pattern, strings.ToLower(a.Path)) ||
-		doublestar.MatchUnvalidated(path.Clean(pattern), path.Clean("/"+loose))
+	return (r.Methods == nil || r.listsMethod(a) || slices.Contains(r.Methods, strings.ToUpper(a.Method)) || slices.Contains(r.Methods, a.Implied)) &&
+		(r.Path == "" || r.path.mightCover(path)) && r.contentMightFit(a)
 }
 
-// looseReading is a path as the most forgiving server would read it: unescaped
-// twice, with backslashes for slashes, and without ;parameters.
-func looseReading(wire string) string {
-	if !strings.ContainsAny(wire, `%\;`) {
-		return wire
-	}
-	for range 2 {
-		if plain, err := url.PathUnescape(wire); err == nil {
-			wire = plain
-		}
-	}
-	segments := strings.Split(strings.ReplaceAll(wire, `\`, "/"), "/")
-	for i := range segments {
-		segments[i], _, _ = strings.Cut(segments[i], ";")
-	}
-	return strings.Join(segments, "/")
+func (r *Rule) listsMethod(a *Action) bool {
+	return slices.Contains(r.Methods, a.Method) || a.Class == proto.Fetch && a.Method == "POST" && slices.Contains(r.Methods, "GET")
 }
-
-func climbs(p string) bool { return strings.Contains(p, "/../") || strings.HasSuffix(p, "/..") }
 
 // MatchTool reports whether a pattern such as "mail.*" covers a tool.
 func MatchTool(pattern, tool string) bool {

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// addContent checks a rule's conditions on the body. With an error it returns
+// the key at fault.
+func (t *ruleTable) addContent(rule *policy.Rule) (key string, err error) {
+	if t.Branches != nil || t.Force != nil {
+		rule.Pushes = &policy.Pushes{Force: t.Force != nil && *t.Force}
+	}
+	if t.Force != nil && !*t.Force && rule.Then != policy.Allow {
+		return "force", errors.New("force = false belongs to allow rules; write force = true to stop forced pushes, or remove it to stop all")
+	}
+	if t.Branches != nil {
+		if rule.Pushes.Branches, err = patterns(*t.Branches, `["agent/**"]`); err != nil {
+			return "branches", err
+		}
+	}
+	if t.Mutations != nil {
+		if rule.Mutations, err = patterns(*t.Mutations, `["addComment"]`); err != nil {
+			return "mutations", err
+		}
+	}
+	if t.Body != nil {
+		rule.Body = map[string][]string{}
+		if err := pin(rule.Body, "", t.Body); err != nil {
+			return "body", err
+		}
+	}
+	return "", nil
+}
+
+func patterns(texts []string, example string) ([]string, error) {
+	texts = slices.Clone(texts)
+	for i := range texts {
+		if texts[i] = strings.TrimSpace(texts[i]); texts[i] == "" || !doublestar.ValidatePattern(texts[i]) {
+			return nil, fmt.Errorf("%q is not a name or a pattern; write the list like %s", texts[i], example)
+		}
+	}
+	if len(texts) == 0 {
+		return nil, fmt.Errorf("the list is empty; write it like %s", example)
+	}
+	return texts, nil
+}
+
+// pin flattens a table of fields, so that a.b = 1 and "a.b" = 1 are the same.
+func pin(fields map[string][]string, prefix string, table map[string]any) error {
+	const example = `write it like body = { chat_id = "12345" }`
+	if len(table) == 0 {
+		return errors.New("body names no field; " + example)
+	}
+	for key, value := range table {
+		name := prefix + strings.ToLower(key)
+		if inner, ok := value.(map[string]any); ok {
+			if err := pin(fields, name+".", inner); err != nil {
+				return err
+			}
+			continue
+		}
+		values, ok := value.([]any)
+		if !ok || len(values) == 0 {
+			values = []any{value}
+		}
+		for _, value := range values {
+			switch value.(type) {
+			case string, int64, bool:
+				fields[name] = append(fields[name], fmt.Sprint(value))
+			default:
+				return fmt.Errorf("%q must be text, a whole number, true, false or a list of those; %s", name, example)
+			}
+		}
+	}
+	return nil
+}
