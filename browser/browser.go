@@ -1,0 +1,59 @@
+// Package browser is the worker that drives Chromium for an agent. The agent
+// gets a tree of what a person would perceive and a few plain actions: no
+// script, no selectors, no cookies. Every navigation and every input is
+// proposed to Sentinel first, and a card is filled in without being shown.
+package browser
+
+import (
+	"context"
+
+	"github.com/gatehouse/gatehouse/connectors"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// Connector returns the browser's tools. It starts nothing: Chromium starts
+// with the first page, and ends when the worker stops serving.
+func Connector() *connectors.Connector { return new(session).connector() }
+
+func (s *session) connector() *connectors.Connector {
+	c := connectors.New("browser")
+	add(c, s, "browser.open", proto.Fetch, s.open,
+		"Open an http or https address, and read the page as browser.snapshot does.")
+	add(c, s, "browser.snapshot", proto.Local, s.snapshot,
+		"Read the page as a tree of text and controls. Each control has a ref, such as e7. A long page is cut; pass next as from to go on.")
+	add(c, s, "browser.find", proto.Local, s.find,
+		"Find controls and text anywhere on the page. Controls come first, with their refs.")
+	add(c, s, "browser.click", proto.Fetch, s.click,
+		"Click a control, and get what changed. To pay, use checkout.pay instead.")
+	add(c, s, "browser.type", proto.Fetch, s.typeText,
+		"Replace the text in a field, and get what changed. Leave card fields to checkout.pay.")
+	add(c, s, "browser.select", proto.Fetch, s.selectOption,
+		"Choose an option of a drop-down list, and get what changed.")
+	add(c, s, "browser.press", proto.Fetch, s.press,
+		"Press a key, and get what changed.")
+	add(c, s, "browser.back", proto.Fetch, s.back,
+		"Go to the previous page, or close a pop-up that has none.")
+	add(c, s, "browser.scroll", proto.Local, s.scroll,
+		"Scroll, to make a page load more. The tree covers the whole page without it.")
+	add(c, s, "browser.dialog", proto.Fetch, s.answerDialog,
+		"Answer the alert, confirmation or prompt that the page has opened.")
+	add(c, s, "checkout.inspect", proto.Local, s.inspect,
+		"Say whether the page has a card form, and what total it shows.")
+	add(c, s, "checkout.pay", proto.Purchase, s.pay,
+		"Ask the owner to approve the purchase on this page. A single-use card is then filled in and the button clicked; you never see the card. Fill in all other fields first.")
+	return c
+}
+
+// add makes a tool that has the browser to itself while it runs.
+func add[Args, Result any](c *connectors.Connector, s *session, name string, class proto.Class,
+	run func(context.Context, Args) (Result, error), description string,
+) {
+	tool := proto.Tool{Name: name, Class: class, Description: description}
+	connectors.Add(c, tool, func(ctx context.Context, call *connectors.Call, args Args) (Result, error) {
+		s.turn.Lock()
+		defer s.turn.Unlock()
+		s.gate.begin(call)
+		result, err := run(ctx, args)
+		return result, s.explain(err)
+	})
+}

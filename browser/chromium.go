@@ -1,0 +1,136 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/chromedp"
+
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// preferences switch off what has no command-line flag.
+const preferences = `{
+	"autofill": {"credit_card_enabled": false, "profile_enabled": false},
+	"credentials_enable_service": false,
+	"credentials_enable_autosignin": false,
+	"profile": {"password_manager_leak_detection": false},
+	"payments": {"can_make_payment_enabled": false},
+	"net": {"network_prediction_options": 2},
+	"alternate_error_pages": {"enabled": false},
+	"safebrowsing": {"enabled": false},
+	"search": {"suggest_enabled": false},
+	"signin": {"allowed": false, "allowed_on_next_startup": false},
+	"translate": {"enabled": false},
+	"browser": {"enable_spellchecking": false},
+	"spellcheck": {"dictionaries": [], "dictionary": ""},
+	"https_only_mode_enabled": false,
+	"webrtc": {"ip_handling_policy": "disable_non_proxied_udp"}
+}`
+
+const localState = `{
+	"dns_over_https": {"mode": "off"},
+	"network_time": {"network_time_queries_enabled": false}
+}`
+
+// nowhere is an address that Chromium refuses before it makes a connection,
+// for services that can be pointed elsewhere but not switched off.
+const nowhere = "https://localhost:1/"
+
+func flags(settings proto.Settings) []string {
+	disabled := []string{
+		// Traffic of Chromium's own.
+		"AutofillServerCommunication", "OptimizationHints", "NetworkTimeServiceQuerying", "MediaRouter", "Translate",
+		"DnsOverHttps", "AsyncDns", "PreconnectToSearch", "AimEnabled", "AimServerEligibilityEnabled",
+		// Ways to load a page that would not pass the gate, or not as proposed.
+		"BackForwardCache", "Prerender2", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable",
+		// Ways to pay or sign in that are outside the page.
+		"WebPayments", "FedCm",
+	}
+	list := []string{
+		"headless", "no-startup-window", "window-size=1280,900", "hide-scrollbars", "mute-audio", "disable-gpu",
+		"no-first-run", "no-default-browser-check", "disable-default-apps", "disable-extensions", "disable-sync",
+		"disable-component-extensions-with-background-pages", "disable-background-networking", "disable-component-update",
+		"disable-domain-reliability", "disable-client-side-phishing-detection", "disable-field-trial-config",
+		"disable-breakpad", "disable-crash-reporter", "metrics-recording-only", "no-pings",
+		"gaia-url=" + nowhere, "gcm-checkin-url=" + nowhere, "component-updater=url-source=" + nowhere,
+		"disable-quic", "no-proxy-server", "webrtc-ip-handling-policy=disable_non_proxied_udp",
+		"deny-permission-prompts", "password-store=basic", "site-per-process", "disable-dev-shm-usage",
+		"disable-background-timer-throttling", "disable-backgrounding-occluded-windows", "disable-renderer-backgrounding",
+		"disable-smooth-scrolling", "force-prefers-reduced-motion", "force-device-scale-factor=1",
+		"disable-features=" + strings.Join(disabled, ","),
+	}
+	if settings.TrustedKey != "" {
+		list = append(list, "ignore-certificate-errors-spki-list="+settings.TrustedKey)
+	}
+	return list
+}
+
+// chromium is a running browser, reached over a pipe.
+type chromium struct {
+	*chromedp.Browser
+	ctx context.Context // ends when the browser does
+	// stop ends the browser, and returns once its profile is gone.
+	stop func()
+}
+
+// launch starts Chromium with a fresh profile. It ends with ctx, and also if
+// this process is killed.
+func launch(ctx context.Context, settings proto.Settings, gate *gate) (*chromium, error) {
+	path, err := Find(settings.Chromium)
+	if err != nil {
+		return nil, err
+	}
+	home, err := os.MkdirTemp("", "browser")
+	if err != nil {
+		return nil, err
+	}
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.UserDataDir(home),
+		chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "TMPDIR="+home, "PATH=/usr/bin:/bin", "LANG=C.UTF-8"),
+		chromedp.Flag("no-sandbox", false), // chromedp would switch the sandbox off for root
+	}
+	for _, flag := range flags(settings) {
+		if name, value, ok := strings.Cut(flag, "="); ok {
+			options = append(options, chromedp.Flag(name, value))
+		} else {
+			options = append(options, chromedp.Flag(name, true))
+		}
+	}
+	ctx, release := chromedp.NewExecAllocator(ctx, options...)
+	ctx, _ = chromedp.NewContext(ctx) //nolint:govet // release cancels it
+	c := &chromium{ctx: ctx, stop: func() { release(); _ = os.RemoveAll(home) }}
+	context.AfterFunc(ctx, c.stop)
+	if err := c.start(home, gate); err != nil {
+		c.stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *chromium) start(profile string, gate *gate) error {
+	err := errors.Join(
+		os.Mkdir(filepath.Join(profile, "Default"), 0o700),
+		os.WriteFile(filepath.Join(profile, "Default", "Preferences"), []byte(preferences), 0o600),
+		os.WriteFile(filepath.Join(profile, "Local State"), []byte(localState), 0o600))
+	if err != nil {
+		return err
+	}
+	// Allocating by hand makes no first tab, whose end would be the browser's.
+	// chromedp's log is dropped, since it quotes what pages send.
+	root := chromedp.FromContext(c.ctx)
+	if c.Browser, err = root.Allocator.Allocate(c.ctx, chromedp.WithBrowserLogf(func(string, ...any) {})); err != nil {
+		return err
+	}
+	root.Browser = c.Browser
+	deny := cdpbrowser.SetDownloadBehaviorParams{Behavior: cdpbrowser.SetDownloadBehaviorBehaviorDeny}
+	if _, err := cdp.Call(c.ctx, c, cdpbrowser.SetDownloadBehavior, deny); err != nil {
+		return err
+	}
+	return gate.guard(c)
+}

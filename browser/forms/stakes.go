@@ -1,0 +1,216 @@
+package forms
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/browser/tree"
+)
+
+// Stakes is what may follow from using a control.
+type Stakes struct {
+	// Pays means that it is evidently a purchase.
+	Pays bool
+	// Risk, if set, says in Gatehouse's words why the owner has to be asked.
+	Risk string
+}
+
+const mayPay = "It may spend money."
+
+var (
+	payWords = phrases(
+		`^(pay|buy|purchase|donate|rent|pre ?order)\b`, `\b(and|to) (pay|buy|book)$`, `\b(pay|buy|order|book|purchase|donate) (it )?now\b`,
+		`\b(place|submit|confirm|complete|finish|finali[sz]e|send|make|authori[sz]e) (my |your |the |a |this )?(order|purchase|payment|booking|bid|donation)\b`,
+		`\b(1|one) ?click\b`, `\b(apple|google|g|shop|amazon) pay\b`, `^pay ?pal\b`, `\bcharge my\b`, `^complete checkout`,
+		`\b(start|confirm|renew) (my |your )?(paid |free )?(subscription|membership|trial)\b`,
+		`(zahlungs|kosten)pflichtig|\b(kaufen|bezahlen)\b|jetzt (bestellen|zahlen|buchen)|bestellung (abschicken|absenden|abschlie|aufgeben)`,
+		`^(payer|acheter)\b|et payer|(valider|confirmer|passer) (la |ma |votre |le )?(commande|paiement)`,
+		`^(pagar|comprar|compre)\b|(realizar|confirmar|finalizar|fazer) (el |o )?(pedido|pago|pagamento)|confirmar (la )?compra`,
+		`^(paga|acquista|compra)\b|conferma (l )?(ordine|acquisto)`, `\b(betalen|betaal|kopen|koop nu)\b|bestelling plaatsen|plaats bestelling`,
+		`^(betala?|kop|maksa|zaplac|kup|kupuje|zaplatit|satın al)\b`,
+		`оплатить|купить|подтвердить заказ|注文を確定|購入する|今すぐ(買う|購入)|支払う|立即(购买|支付|購買)|提交订单|确认(支付|付款)|결제하기|구매하기|ادفع`)
+	// A bare label of these makes a purchase only where a way to pay is in sight.
+	goAheadWords = phrases(
+		`^(continue|confirm|submit|complete|finish|done|next|ok|yes|go|proceed|save|send|order|book|check ?out|agree|i agree)\b`,
+		`^(weiter|bestatigen|bestellen|continuer|valider|confirmer|commander|continuar|confirmar|continua|conferma|doorgaan)\b`,
+		`продолжить|подтвердить|次へ|確定|确认|확인`)
+	ordinaryWords = phrases(
+		`^add to (my |your |shopping )?(basket|cart|bag|trolley|wish ?list)$`, `^(go|proceed|continue) to (the )?(checkout|basket|cart)$`,
+		`^continue shopping$`, `^(apply|edit|change|remove|back|cancel|close|dismiss|search|menu|help|show|hide|view|update)\b`,
+		`\bcookies?\b`, `^(accept|reject) all$`, `in den warenkorb|zur kasse|ajouter au panier|anadir a(l| la) (carrito|cesta)|カートに`)
+	recurringWords = phrases(`^(subscribe|upgrade|renew|top up|add funds|tip)\b|abonn|suscrib`)
+	accountWords   = phrases(
+		`\b(delete|close|deactivate|terminate|remove|erase) (my |your |this |the )?(account|profile)\b`,
+		`\b(change|update|reset|set|new) (my |your |the |a )?(new )?password\b`,
+		`\b(change|update) (my |your )?(e ?mail|phone)|\b(recovery|backup) (e ?mail|phone|address)`,
+		`\b(disable|turn off|remove) (two|2) ?(factor|step|fa)\b`, `\b(transfer|send|withdraw|wire) (money|funds)\b|\b(confirm|make|send) transfer`,
+		`konto (loschen|schlie)|passwort andern|neues passwort|supprimer (mon |le |votre )?compte|(changer|modifier) (le |de |mon |votre )?mot de passe`,
+		`(eliminar|borrar|excluir) (mi |la |minha )?(cuenta|conta)|cambiar (la )?contrasena|alterar (a )?senha|elimina account`,
+		`удалить аккаунт|(сменить|изменить) пароль|アカウントを?削除|パスワードを?変更|注销账|修改密码`)
+	consentWords = phrases(`^authori[sz]e\b|\b(allow|grant) access\b|(wants|would like|is requesting|requests) (to )?(access|permission)`)
+	savedCard    = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)([•*·●x] ?){3,}[ -]?\d{4}\b|(end(ing|s) (in|with)|endet auf|terminant par|termina\w* (en|em)|末尾) ?\d{4}|` +
+			`(visa|mastercard|amex|american express|discover)\W+(ending\W+)?\d{4}\b|(saved|stored) (card|payment)|(card|method) on file`)
+	})
+)
+
+// Click judges a click on a control, or a key that acts like one.
+func Click(page *tree.Page, control *tree.Node) Stakes {
+	// A page may show one thing and tell a screen reader another.
+	labels := []string{fold(tree.Clip(control.Name, maxRun))}
+	if shown := fold(tree.Clip(control.Text(), maxRun)); shown != "" {
+		labels = append(labels, shown)
+	}
+	says := func(v vocabulary) bool { return slices.ContainsFunc(labels, v.in) }
+	ordinary := !slices.ContainsFunc(labels, func(label string) bool { return !ordinaryWords.in(label) })
+	switch {
+	case control.IsField() && control.Role != "button", !acts(control) && control.Role != "link":
+		return Stakes{}
+	case !acts(control):
+		if !says(payWords) {
+			return Stakes{}
+		}
+		if canPay(page) || ReadBill(page, control).Totalled {
+			return Stakes{Pays: true}
+		}
+		return Stakes{Risk: mayPay}
+	case says(payWords), submitsCard(page, control):
+		return Stakes{Pays: true}
+	}
+	if risk := accountRisk(page, control, labels, ordinary); risk != "" {
+		return Stakes{Risk: risk}
+	}
+	switch {
+	case ordinary:
+		return Stakes{}
+	case canPay(page):
+		if says(goAheadWords) || says(recurringWords) || submits(control) && len(Cards(page)) == 0 {
+			return Stakes{Pays: true}
+		}
+		return Stakes{Risk: mayPay}
+	case says(recurringWords) && len(ReadBill(page, control).Items) > 0, hasPrice(control):
+		return Stakes{Risk: mayPay}
+	}
+	return Stakes{}
+}
+
+// Enter judges the Enter key in a field, which submits the field's form, or
+// with no field the key on the page as a whole.
+func Enter(page *tree.Page, field *tree.Node) Stakes {
+	if field != nil && field.Form() != nil {
+		form := field.Form()
+		for _, control := range page.Controls {
+			if submits(control) && control.Form() == form {
+				return Click(page, control)
+			}
+		}
+	}
+	if canPay(page) {
+		return Stakes{Pays: true}
+	}
+	if field == nil {
+		return Stakes{}
+	}
+	// With no button to go by, a script decides, and may do what any button near by does.
+	for _, control := range page.Controls {
+		if acts(control) && control.Form() == field.Form() && field.Role != "searchbox" && payWords.in(fold(control.Name)) {
+			return Stakes{Risk: mayPay}
+		}
+	}
+	return Stakes{Risk: accountRisk(page, field, nil, false)}
+}
+
+// Agree judges saying yes to a dialog.
+func Agree(message string) Stakes {
+	text := fold(tree.Clip(message, 1000))
+	if found, _ := prices(tree.Clip(message, 1000), nil); len(found) > 0 || payWords.in(text) {
+		return Stakes{Risk: mayPay}
+	}
+	if accountWords.in(text) {
+		return Stakes{Risk: changesAccount}
+	}
+	return Stakes{}
+}
+
+// acts tells controls that do something from those that lead somewhere or hold a choice.
+func acts(control *tree.Node) bool {
+	if control.Role == "link" {
+		href := strings.ToLower(strings.TrimSpace(control.Attr("href")))
+		return href == "" || href == "#" || strings.HasPrefix(href, "javascript:") || control.Has("onclick")
+	}
+	return submits(control) || control.Tag != "summary" && slices.Contains([]string{"button", "clickable", "menuitem"}, control.Role)
+}
+
+func submits(control *tree.Node) bool {
+	kind := control.Type()
+	return (control.Tag == "button" && kind != "button" && kind != "reset" ||
+		control.Tag == "input" && (kind == "submit" || kind == "image")) && control.Form() != nil
+}
+
+func submitsCard(page *tree.Page, control *tree.Node) bool {
+	if !submits(control) {
+		return false
+	}
+	form := control.Form()
+	return slices.ContainsFunc(Cards(page), func(card Card) bool {
+		return card.Number[0].Form() == form || card.Number[0].Closest(func(n *tree.Node) bool { return n == form }) != nil
+	})
+}
+
+// canPay reports whether the page has a card form or shows a card on file.
+func canPay(page *tree.Page) bool {
+	return len(Cards(page)) > 0 || slices.ContainsFunc(page.Runs(), savedCard().MatchString)
+}
+
+func hasPrice(control *tree.Node) bool {
+	found, _ := prices(tree.Clip(control.Name, maxRun), nil)
+	return len(found) > 0 && control.Role == "button"
+}
+
+const (
+	changesAccount = "It may change how an account is reached, close it, or move money."
+	grantsAccess   = "It may give an application access to an account."
+)
+
+func accountRisk(page *tree.Page, control *tree.Node, labels []string, ordinary bool) string {
+	if slices.ContainsFunc(labels, accountWords.in) {
+		return changesAccount
+	}
+	if slices.ContainsFunc(labels, consentWords.in) {
+		return grantsAccess
+	}
+	if ordinary && !submits(control) {
+		return ""
+	}
+	form, passwords := control.Form(), 0
+	around := page.Headings()
+	for _, other := range page.Controls {
+		if other.Editable() && other.Form() == form {
+			around = append(around, other.Name)
+			if other.Dotted() {
+				passwords++
+			}
+		}
+	}
+	context := fold(strings.Join(around, " "))
+	switch {
+	case passwords > 2, accountWords.in(context):
+		return changesAccount
+	case consentWords.in(context), passwords == 0 && asksConsent(control.Frame.URL):
+		return grantsAccess
+	}
+	return ""
+}
+
+// asksConsent recognises an OAuth authorization request by its parameters.
+func asksConsent(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	query := parsed.Query()
+	return query.Has("client_id") && (query.Has("scope") || query.Has("redirect_uri") || query.Has("response_type"))
+}

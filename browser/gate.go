@@ -1,0 +1,161 @@
+package browser
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/gatehouse/gatehouse/browser/tree"
+	"github.com/gatehouse/gatehouse/connectors"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// gate is the browser's one line to Sentinel. Besides the tools' proposals it
+// makes one for every page that any tab is about to load, whatever the cause.
+type gate struct {
+	secrets secrets
+
+	mu       sync.Mutex
+	call     *connectors.Call // the latest
+	cleared  string           // an address that this call has just been allowed to load
+	refusal  error            // of a navigation during this call
+	asking   int              // navigations that wait for a verdict
+	answered time.Time        // when the latest of them got it
+}
+
+func (g *gate) begin(call *connectors.Call) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.call, g.cleared, g.refusal = call, "", nil
+}
+
+func (g *gate) latest() *connectors.Call {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.call
+}
+
+// propose asks Sentinel, which logs what it is asked, so secrets come out first.
+func (g *gate) propose(ctx context.Context, p proto.Proposal) (proto.Verdict, error) {
+	p.Summary, p.URL = tree.Clip(g.secrets.scrub(p.Summary), 300), g.secrets.scrub(p.URL)
+	p.Details = slices.Clone(p.Details)
+	for i := range p.Details {
+		p.Details[i].Value = g.secrets.scrub(p.Details[i].Value)
+	}
+	return g.latest().Propose(ctx, p)
+}
+
+func navigation(address string) proto.Proposal {
+	return proto.Proposal{Class: proto.Fetch, Summary: "Open " + address, URL: address}
+}
+
+// clear proposes a navigation before the browser starts on it.
+func (g *gate) clear(ctx context.Context, address string) error {
+	if !isWeb(address) {
+		return errNotWeb()
+	}
+	_, err := g.propose(ctx, navigation(address))
+	if err == nil {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.cleared = address
+	}
+	return err
+}
+
+// guard holds each request for a document until it is judged. It listens on the
+// browser, not on a tab, so that a pop-up's first request is held too.
+func (g *gate) guard(c *chromium) error {
+	paused := cdp.Events(c.ctx, c, fetch.RequestPaused)
+	go func() {
+		for event, err := range paused {
+			if err == nil {
+				go g.decide(c, event)
+			}
+		}
+	}()
+	documents := []*fetch.RequestPattern{{URLPattern: "*", ResourceType: network.ResourceTypeDocument}}
+	_, err := cdp.Call(c.ctx, c, fetch.Enable, fetch.EnableParams{Patterns: documents})
+	return err
+}
+
+// decide ignores errors from Chromium, which mean that the request has gone.
+func (g *gate) decide(c *chromium, event fetch.EventRequestPaused) {
+	if isSubframe(c, event.FrameID) || g.allows(c.ctx, event.Request) {
+		_, _ = cdp.Call(c.ctx, c, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: event.RequestID})
+		return
+	}
+	// An aborted navigation leaves the old page in place.
+	_, _ = cdp.Call(c.ctx, c, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+}
+
+// isSubframe goes by a top frame having the id of its tab, and is false in doubt.
+func isSubframe(c *chromium, frame cdp.FrameID) bool {
+	all, err := cdp.Call(c.ctx, c, target.GetTargets, target.GetTargetsParams{})
+	return err == nil && frame != "" && !slices.ContainsFunc(all.TargetInfos, func(info *target.Info) bool {
+		return string(info.TargetID) == string(frame) && info.Type != "iframe"
+	})
+}
+
+func (g *gate) allows(ctx context.Context, request *network.Request) bool {
+	g.mu.Lock()
+	if g.cleared == request.URL+request.URLFragment {
+		g.cleared = ""
+		g.mu.Unlock()
+		return true
+	}
+	g.asking++
+	g.mu.Unlock()
+
+	err := errNotWeb()
+	if isWeb(request.URL) {
+		proposal := navigation(request.URL)
+		if request.Method != "GET" {
+			proposal.Summary = "Send a form to " + request.URL
+		}
+		_, err = g.propose(ctx, proposal)
+	}
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.asking--
+	g.answered = time.Now()
+	if err != nil {
+		g.refusal = err
+	}
+	return err == nil
+}
+
+// refused is why a navigation during this call was not allowed, or nil.
+func (g *gate) refused() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.refusal
+}
+
+// patience is how much is left of a time limit that began at start. The time
+// that the owner takes to answer is not held against a page.
+func (g *gate) patience(start time.Time, limit time.Duration) time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.asking > 0 {
+		return limit
+	}
+	return limit - min(time.Since(start), time.Since(g.answered))
+}
+
+func isWeb(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Hostname() != ""
+}
+
+func errNotWeb() error {
+	return connectors.Fail("The browser opens only web pages; give a whole address that starts with https:// or http://.", nil)
+}

@@ -1,0 +1,138 @@
+// What the worker does inside a page. It runs in an isolated world, where the
+// page can neither see it nor replace the functions that it calls.
+({
+  /**
+   * Resolves once the document has loaded, and has then gone three paints
+   * without a change or a running animation. A restless page gets a second.
+   * @param {Document} document
+   * @returns {Promise<boolean>}
+   */
+  async still(document) {
+    const view = document.defaultView;
+    const within = (/** @type {number} */ ms, /** @type {(done: () => void) => void} */ wait) =>
+      new Promise((done) => { wait(() => done(true)); view.setTimeout(done, ms); });
+    if (document.readyState !== "complete" && view.performance.now() < 3000) {
+      await within(2000, (done) => view.addEventListener("load", done));
+    }
+    let calm = 0;
+    const observer = new MutationObserver(() => { calm = 0; });
+    observer.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
+    const moving = () => document.getAnimations().some((animation) =>
+      animation.playState === "running" && animation.effect.getComputedTiming().endTime <= 1000);
+    for (const end = view.performance.now() + 1000; calm < 3 && view.performance.now() < end; ) {
+      calm = moving() ? 0 : calm + 1;
+      await within(40, (done) => view.requestAnimationFrame(done)); // frames out of sight are not painted
+    }
+    observer.disconnect();
+    return true;
+  },
+
+  /**
+   * Scrolls an element into view, and lists points on it, the best first.
+   * @param {Element} element
+   * @returns {{x: number, y: number}[]}
+   */
+  points(element) {
+    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+    return [...element.getClientRects()].slice(0, 3).flatMap((box) => {
+      const left = Math.max(box.left, 0), width = Math.min(box.right, innerWidth) - left;
+      const top = Math.max(box.top, 0), height = Math.min(box.bottom, innerHeight) - top;
+      return width < 1 || height < 1 ? [] : [[0.5, 0.5], [0.1, 0.2], [0.9, 0.2], [0.1, 0.8], [0.9, 0.8]]
+        .map(([x, y]) => ({ x: left + x * width, y: top + y * height }));
+    });
+  },
+
+  /**
+   * Turns a point in a frame into the same point in the document around it.
+   * @param {HTMLIFrameElement} frame
+   * @param {{x: number, y: number}} point
+   * @returns {{x: number, y: number}}
+   */
+  outward(frame, { x, y }) {
+    const box = frame.getBoundingClientRect(), style = getComputedStyle(frame);
+    return {
+      x: box.left + (frame.clientLeft + parseFloat(style.paddingLeft) + x) * box.width / frame.offsetWidth,
+      y: box.top + (frame.clientTop + parseFloat(style.paddingTop) + y) * box.height / frame.offsetHeight,
+    };
+  },
+
+  /**
+   * The point's place in the whole document.
+   * @param {Document} document
+   * @param {{x: number, y: number}} point
+   * @returns {{x: number, y: number}}
+   */
+  scrolled(document, { x, y }) {
+    return { x: x + document.defaultView.scrollX, y: y + document.defaultView.scrollY };
+  },
+
+  /**
+   * Focuses a control and selects its text. False if the focus went elsewhere.
+   * @param {HTMLElement} element
+   * @param {boolean} select
+   * @returns {boolean}
+   */
+  focus(element, select) {
+    element.focus();
+    if (select && "select" in element) {
+      element.select();
+    } else if (select) {
+      getSelection().selectAllChildren(element);
+    }
+    return element.getRootNode().activeElement === element;
+  },
+
+  /**
+   * Takes the focus out of any control or frame.
+   * @param {Document} document
+   * @returns {boolean}
+   */
+  blur(document) {
+    document.activeElement?.blur();
+    document.defaultView.focus();
+    return true;
+  },
+
+  /**
+   * Sets a field that takes no typed text: a list by index, or a date by value.
+   * @param {HTMLSelectElement | HTMLInputElement} field
+   * @param {number | string} choice
+   * @returns {boolean} whether the field took it
+   */
+  choose(field, choice) {
+    const property = typeof choice === "number" ? "selectedIndex" : "value";
+    field.focus();
+    field[property] = choice;
+    const took = field[property] === choice;
+    for (const type of ["input", "change"]) {
+      field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+    }
+    return took;
+  },
+
+  /**
+   * Whether a field holds the digits of a text, however it has grouped them.
+   * @param {HTMLInputElement} field
+   * @param {string} text
+   * @returns {boolean}
+   */
+  holds(field, text) {
+    return field.value.replace(/\D/g, "") === text.replace(/\D/g, "");
+  },
+
+  /**
+   * Scrolls by some screens whatever scrolls around a node, or around the middle of a document.
+   * @param {Element | Document} node
+   * @param {number} screens
+   * @returns {boolean}
+   */
+  scroll(node, screens) {
+    let box = node === document ? document.elementFromPoint(innerWidth / 2, innerHeight / 2) : node;
+    while (box && !(box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))) {
+      box = box.parentElement ?? box.getRootNode().host;
+    }
+    const whole = !box || box === document.body && getComputedStyle(document.documentElement).overflowY === "visible";
+    (whole ? window : box).scrollBy({ top: screens * (whole ? innerHeight : box.clientHeight), behavior: "instant" });
+    return true;
+  },
+})

@@ -1,0 +1,255 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/browser/forms"
+	"github.com/gatehouse/gatehouse/browser/tree"
+	"github.com/gatehouse/gatehouse/connectors"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// maxText is the most that can be typed at once, in bytes. The owner is shown all of it.
+const maxText = 64 << 10
+
+// plan is an input, worked out from one view of the page.
+type plan struct {
+	// node is where the input goes: a control, or the page's root.
+	node    *tree.Node
+	summary string
+	details []proto.Detail
+	stakes  forms.Stakes
+	do      func(context.Context) error
+}
+
+// input proposes an input and carries it out. The plan is made twice, before
+// and after the verdict, and has to come out the same: the owner may take
+// minutes, and the page does not stand still.
+func (s *session) input(ctx context.Context, ref string, prepare func(*view, *tree.Node) (plan, error)) (report, error) {
+	_, proposal, err := s.plan(ctx, ref, prepare)
+	if err != nil {
+		return report{}, err
+	}
+	if _, err := s.gate.propose(ctx, proposal); err != nil {
+		return report{}, err
+	}
+	p, now, err := s.plan(ctx, ref, prepare)
+	if err != nil {
+		return report{}, err
+	}
+	if !reflect.DeepEqual(now, proposal) {
+		return report{}, errChanged()
+	}
+	s.tab().focus = p.node.Ref
+	return s.aftermath(ctx, s.step(ctx, func(ctx context.Context, _ *tab) error { return p.do(ctx) }))
+}
+
+// thePage stands for a ref, where input goes to no control.
+const thePage = "\x00"
+
+func (s *session) plan(ctx context.Context, ref string, prepare func(*view, *tree.Node) (plan, error)) (plan, proto.Proposal, error) {
+	v, err := s.look(ctx)
+	if err != nil {
+		return plan{}, proto.Proposal{}, err
+	}
+	node := v.Top.Root
+	if ref != thePage {
+		if node, err = v.control(ref); err != nil {
+			return plan{}, proto.Proposal{}, err
+		}
+	}
+	p, err := prepare(v, node)
+	switch {
+	case err != nil:
+	case p.stakes.Pays:
+		err = connectors.Fail("That would spend money, which needs the owner's approval; call checkout.inspect, then checkout.pay with the button's ref.", nil)
+	case node.Disabled():
+		err = connectors.Fail("That control is disabled; do what the page asks for first.", nil)
+	}
+	if err != nil {
+		return plan{}, proto.Proposal{}, err
+	}
+	p.node = node
+	proposal := proto.Proposal{Class: proto.Fetch, Summary: p.summary, Details: p.details, URL: v.address(node)}
+	if p.stakes.Risk != "" {
+		proposal.Details = append(proposal.Details, formDetails(v, node, nil)...)
+	}
+	return p, withRisk(proposal, p.stakes), nil
+}
+
+func withRisk(proposal proto.Proposal, stakes forms.Stakes) proto.Proposal {
+	if stakes.Risk != "" {
+		proposal.Risky = true
+		proposal.Details = append(proposal.Details, proto.Detail{Label: "Why you are asked", Value: stakes.Risk})
+	}
+	return proposal
+}
+
+// formDetails shows the owner what is written in the fields that go with a control.
+func formDetails(v *view, control *tree.Node, except []*tree.Node) []proto.Detail {
+	var details []proto.Detail
+	form := control.Form()
+	for _, field := range v.Controls {
+		if field.Editable() && field.Value != "" && !field.Secret && field.Form() == form && !slices.Contains(except, field) {
+			details = append(details, proto.Detail{Label: "Field", Value: tree.Clip(field.Name, 100) + ": " + tree.Clip(field.Value, 500)})
+		}
+	}
+	return details
+}
+
+type clickArgs struct {
+	Ref string `json:"ref" jsonschema:"a control's ref, such as e7"`
+}
+
+func (s *session) click(ctx context.Context, args clickArgs) (report, error) {
+	return s.input(ctx, args.Ref, func(v *view, control *tree.Node) (plan, error) {
+		p := plan{summary: "Click " + control.Describe(), stakes: forms.Click(v.Page, control)}
+		if href := control.Attr("href"); href != "" {
+			p.details = []proto.Detail{{Label: "Link", Value: tree.Clip(href, 2000)}}
+		}
+		p.do = func(ctx context.Context) error { return v.click(ctx, control) }
+		return p, nil
+	})
+}
+
+type typeArgs struct {
+	Ref  string `json:"ref" jsonschema:"a field's ref, such as e7"`
+	Text string `json:"text" jsonschema:"what the field should hold"`
+}
+
+func (s *session) typeText(ctx context.Context, args typeArgs) (report, error) {
+	if len(args.Text) > maxText {
+		return report{}, connectors.Fail("The text is longer than 64 KiB; type less.", nil)
+	}
+	return s.input(ctx, args.Ref, func(v *view, field *tree.Node) (plan, error) {
+		if !field.Editable() || field.Has("readonly") {
+			return plan{}, connectors.Fail("That control takes no text; use browser.click or browser.select on it.", nil)
+		}
+		if takesCard(v, field) {
+			return plan{}, errCardField()
+		}
+		text := args.Text
+		if field.Tag == "input" { // where Chromium takes a line break for the Enter key
+			text = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(text)
+		}
+		return plan{
+			summary: "Type into " + field.Describe(), details: []proto.Detail{{Label: "Text", Value: text}},
+			do: onHandle(v, field, func(ctx context.Context, h handle) error { return h.write(ctx, field, text) }),
+		}, nil
+	})
+}
+
+func onHandle(v *view, n *tree.Node, do func(context.Context, handle) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		h, err := v.hold(ctx, n)
+		if err != nil {
+			return err
+		}
+		return do(ctx, h)
+	}
+}
+
+// takesCard guards against forms that submit themselves once they are full.
+func takesCard(v *view, field *tree.Node) bool {
+	return slices.ContainsFunc(forms.Cards(v.Page), func(card forms.Card) bool {
+		return slices.Contains(card.Number, field) || card.Rest[forms.CVC] == field
+	})
+}
+
+func errCardField() error {
+	return connectors.Fail("That field takes a payment card; leave it empty, and call checkout.pay with the pay button's ref.", nil)
+}
+
+type selectArgs struct {
+	Ref    string `json:"ref" jsonschema:"a list's ref, such as e7"`
+	Option string `json:"option" jsonschema:"the option's text"`
+}
+
+func (s *session) selectOption(ctx context.Context, args selectArgs) (report, error) {
+	return s.input(ctx, args.Ref, func(v *view, list *tree.Node) (plan, error) {
+		if list.Tag != "select" {
+			return plan{}, connectors.Fail("That control is not a plain list; click it, then click the option.", nil)
+		}
+		options := list.Options()
+		i := slices.IndexFunc(options, func(o tree.Option) bool { return o.Label == args.Option })
+		if i < 0 {
+			i = slices.IndexFunc(options, func(o tree.Option) bool { return strings.EqualFold(o.Label, strings.TrimSpace(args.Option)) })
+		}
+		if i < 0 {
+			return plan{}, connectors.Fail("The list has no such option; give its text as browser.snapshot shows it.", nil)
+		}
+		return plan{
+			summary: "Choose in " + list.Describe(), details: []proto.Detail{{Label: "Option", Value: options[i].Label}},
+			do: onHandle(v, list, func(ctx context.Context, h handle) error { return h.choose(ctx, options[i].Index) }),
+		}, nil
+	})
+}
+
+type pressArgs struct {
+	Key string `json:"key" jsonschema:"one character, or a name such as Enter, Tab, Escape, Space or ArrowDown"`
+	Ref string `json:"ref,omitempty" jsonschema:"the control to press it in; by default the one last used, or else the page"`
+}
+
+// press always puts the focus where it was proposed to be, since a key that
+// went to wherever the focus had wandered could not be judged.
+func (s *session) press(ctx context.Context, args pressArgs) (report, error) {
+	key, err := keyNamed(args.Key)
+	if err != nil {
+		return report{}, err
+	}
+	ref := args.Ref
+	if ref == "" {
+		ref = s.lastUsed()
+	}
+	r, err := s.input(ctx, ref, func(v *view, node *tree.Node) (plan, error) {
+		if takesCard(v, node) {
+			return plan{}, errCardField()
+		}
+		p := plan{summary: fmt.Sprintf("Press %q", args.Key), stakes: keyStakes(v, node, key)}
+		if ref != thePage {
+			p.summary += " in " + node.Describe()
+		}
+		p.do = onHandle(v, node, func(ctx context.Context, h handle) (err error) {
+			if ref == thePage {
+				_, err = run[bool](ctx, h, "blur")
+			} else {
+				err = h.focus(ctx, false)
+			}
+			if err != nil {
+				return err
+			}
+			return h.press(ctx, key)
+		})
+		return p, nil
+	})
+	if t := s.tab(); t != nil && key == '\t' {
+		t.focus = ""
+	}
+	return r, err
+}
+
+// lastUsed is the control that was last used, if it is still there.
+func (s *session) lastUsed() string {
+	if t := s.tab(); t != nil && t.shown != nil {
+		if control, err := t.shown.control(t.focus); err == nil && control.Role != "clickable" {
+			return t.focus
+		}
+	}
+	return thePage
+}
+
+func keyStakes(v *view, node *tree.Node, key rune) forms.Stakes {
+	switch {
+	case key != '\r' && key != ' ':
+		return forms.Stakes{}
+	case node.Role == "" && key == '\r':
+		return forms.Enter(v.Page, nil)
+	case key == '\r' && (node.Editable() || node.IsField() && node.Role != "button"):
+		return forms.Enter(v.Page, node)
+	}
+	return forms.Click(v.Page, node)
+}

@@ -1,0 +1,76 @@
+package browser
+
+import (
+	"context"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/gatehouse/gatehouse/browser/tree"
+	"github.com/gatehouse/gatehouse/connectors"
+)
+
+// keyNamed takes a key's name or one character. There are no modifiers: they
+// would open the clipboard and the browser's own shortcuts.
+func keyNamed(name string) (rune, error) {
+	if r, size := utf8.DecodeRuneInString(name); size == len(name) && size > 0 && unicode.IsPrint(r) {
+		if key := kb.Keys[r]; key == nil || key.Print {
+			return r, nil
+		}
+	}
+	key, ok := map[string]string{
+		"Enter": kb.Enter, "Tab": kb.Tab, "Escape": kb.Escape, "Space": " ", "Backspace": kb.Backspace, "Delete": kb.Delete,
+		"ArrowUp": kb.ArrowUp, "ArrowDown": kb.ArrowDown, "ArrowLeft": kb.ArrowLeft, "ArrowRight": kb.ArrowRight,
+		"Home": kb.Home, "End": kb.End, "PageUp": kb.PageUp, "PageDown": kb.PageDown,
+	}[name]
+	if !ok {
+		return 0, connectors.Fail("That is not a key; give one character, or Enter, Tab, Escape, Space, Backspace, Delete, "+
+			"ArrowUp, ArrowDown, ArrowLeft, ArrowRight, Home, End, PageUp or PageDown.", nil)
+	}
+	r, _ := utf8.DecodeRuneInString(key)
+	return r, nil
+}
+
+// press sends a key to whatever has the focus in the handle's renderer. The
+// character rides on the key's way down, so a page that cancels one cancels both.
+func (h handle) press(ctx context.Context, key rune) error {
+	events := kb.Encode(key)
+	down, up := *events[0], *events[len(events)-1]
+	if len(events) == 3 {
+		down.Text, down.UnmodifiedText = events[1].Text, events[1].UnmodifiedText
+	}
+	if err := send(ctx, h.renderer, input.DispatchKeyEvent, down); err != nil {
+		return lastEvent(err)
+	}
+	return lastEvent(send(ctx, h.renderer, input.DispatchKeyEvent, up))
+}
+
+func (h handle) focus(ctx context.Context, selectText bool) error {
+	focused, err := run[bool](ctx, h, "focus", selectText)
+	if err == nil && !focused {
+		return connectors.Fail("That control does not take the keyboard now; close what is in front of it, or click it instead.", nil)
+	}
+	return err
+}
+
+func (h handle) choose(ctx context.Context, choice any) error {
+	took, err := run[bool](ctx, h, "choose", choice)
+	if err == nil && !took {
+		return connectors.Fail("The field did not take that value; write a date as 2030-12-31 and a time as 23:59.", nil)
+	}
+	return err
+}
+
+// write replaces a field's text, in one piece as an input method would.
+func (h handle) write(ctx context.Context, field *tree.Node, text string) error {
+	if field.Tag == "input" && slices.Contains([]string{"date", "time", "month", "week", "datetime-local", "color"}, field.Type()) {
+		return h.choose(ctx, text)
+	}
+	if err := h.focus(ctx, true); err != nil {
+		return err
+	}
+	return send(ctx, h.renderer, input.InsertText, input.InsertTextParams{Text: text})
+}

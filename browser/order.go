@@ -1,0 +1,137 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/browser/forms"
+	"github.com/gatehouse/gatehouse/browser/tree"
+	"github.com/gatehouse/gatehouse/connectors"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+type inspectResult struct {
+	CardForm bool   `json:"card_form"`
+	Merchant string `json:"merchant"`
+	// Total and Currency are empty if the page shows no total, or leaves it in doubt.
+	Total    string   `json:"total"`
+	Currency string   `json:"currency"`
+	Items    []string `json:"items,omitempty"`
+}
+
+func (s *session) inspect(ctx context.Context, _ struct{}) (inspectResult, error) {
+	v, err := s.lookLocally(ctx, "Look for a checkout on the page")
+	if err != nil {
+		return inspectResult{}, err
+	}
+	bill := s.bill(v, nil)
+	result := inspectResult{CardForm: len(forms.Cards(v.Page)) > 0, Merchant: origin(v.site), Items: bill.Items}
+	if bill.Total.Currency != "" {
+		result.Total, result.Currency = bill.Total.Decimal(), bill.Total.Currency
+	}
+	return result, nil
+}
+
+func (s *session) bill(v *view, button *tree.Node) forms.Bill {
+	bill := forms.ReadBill(v.Page, button)
+	for i, item := range bill.Items {
+		bill.Items[i] = s.gate.secrets.scrub(item)
+	}
+	return bill
+}
+
+func origin(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return parsed.Scheme + "://" + parsed.Host
+}
+
+// purchase is a checkout as one view shows it.
+type purchase struct {
+	*view
+	button *tree.Node
+	// card has no fields if the shop would charge a card on file.
+	card     forms.Card
+	proposal proto.Proposal
+}
+
+// readPurchase works out what a click on a button would buy. None of it comes
+// from the agent, whose total is only checked against the page's.
+func (s *session) readPurchase(ctx context.Context, ref string, expected proto.Money) (*purchase, error) {
+	v, err := s.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &purchase{view: v}
+	if p.button, err = v.control(ref); err != nil {
+		return nil, err
+	}
+	if !slices.Contains([]string{"button", "link", "clickable"}, p.button.Role) {
+		return nil, connectors.Fail("That ref is not a button; give the ref of the button that pays.", nil)
+	}
+	if p.card, err = cardFor(v, p.button); err != nil {
+		return nil, err
+	}
+	bill := s.bill(v, p.button)
+	switch {
+	case bill.Total.Currency == "":
+		return nil, connectors.Fail("The page does not show one clear total, so nothing was paid; go on to a page that does, or leave this purchase to the owner.", nil)
+	case bill.Total != expected:
+		return nil, connectors.Fail("The page's total is not the one that you gave, so nothing was paid; checkout.inspect shows it.",
+			fmt.Errorf("the page's total is %s", bill.Total))
+	}
+	order := &proto.Order{Merchant: origin(v.site), Items: bill.Items, Total: bill.Total, NeedsCard: p.card.Number != nil}
+	p.proposal = proto.Proposal{
+		Class: proto.Purchase, Summary: fmt.Sprintf("Pay %s to %s", order.Total, order.Merchant), URL: v.site, Order: order,
+		Details: append([]proto.Detail{{Label: "The page says", Value: bill.Shown}, {Label: "Button", Value: tree.Clip(p.button.Name, 200)}}, p.details()...),
+	}
+	return p, nil
+}
+
+// details say where the card would go, if not to the merchant, and what else the form holds.
+func (p *purchase) details() []proto.Detail {
+	var details []proto.Detail
+	var others []string
+	for _, node := range append(p.card.Fields(), p.button) {
+		if other := origin(p.address(node)); other != origin(p.site) && !slices.Contains(others, other) {
+			others = append(others, other)
+		}
+	}
+	if len(others) > 0 {
+		details = append(details, proto.Detail{Label: "Payment form from", Value: strings.Join(others, ", ")})
+	}
+	return append(details, formDetails(p.view, p.button, p.card.Fields())...)
+}
+
+// cardFor picks the card form that a button submits.
+func cardFor(v *view, button *tree.Node) (forms.Card, error) {
+	cards := forms.Cards(v.Page)
+	if len(cards) == 0 {
+		return forms.Card{}, nil
+	}
+	if len(cards) > 1 {
+		cards = slices.DeleteFunc(cards, func(card forms.Card) bool { return card.Number[0].Form() != button.Form() })
+	}
+	if len(cards) != 1 {
+		return forms.Card{}, connectors.Fail("The page has several card forms and it is not clear which is meant, so nothing was paid; leave this purchase to the owner.", nil)
+	}
+	return cards[0], nil
+}
+
+// ready spares the owner a question, and a card, for a form that would not be sent.
+func (p *purchase) ready() error {
+	form, cardFields := p.button.Form(), p.card.Fields()
+	for _, field := range p.Controls {
+		if form != nil && field.Missing() && field.Form() == form && !slices.Contains(cardFields, field) {
+			return connectors.Fail("The form has a required field that is empty, so nothing was paid; fill in all but the card, then call checkout.pay again.",
+				errors.New(field.Describe()+" ["+field.Ref+"] is empty"))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/target"
+
+	"github.com/gatehouse/gatehouse/connectors"
+)
+
+// hungAfter is how long a page may take over one step.
+const hungAfter = 30 * time.Second
+
+var (
+	errNoPage  = errors.New("no page is open")
+	errDialog  = errors.New("a dialog is open")
+	errHung    = errors.New("the page does not respond")
+	errCrashed = errors.New("the page has crashed")
+)
+
+// session is one task's browser.
+type session struct {
+	gate gate
+
+	// turn is held for the whole of a call, so nothing else reads or acts while
+	// a card is live. It guards the fields below.
+	turn     sync.Mutex
+	chromium *chromium
+	tabs     []*tab // the last is the one in use; before a pop-up comes its opener
+	lastRef  int
+}
+
+// ensureTab starts Chromium and opens a tab, where either is missing or stuck.
+func (s *session) ensureTab(ctx context.Context) error {
+	if s.chromium == nil || s.chromium.ctx.Err() != nil {
+		started, err := launch(ctx, s.gate.latest().Settings, &s.gate)
+		if err != nil {
+			return connectors.Fail("Chromium did not start; ask the owner to run `gatehouse doctor`.", err)
+		}
+		s.chromium, s.tabs = started, nil
+	}
+	for s.tab() != nil && s.tab().trouble() != nil {
+		s.closeTab()
+	}
+	if len(s.tabs) > 0 {
+		return nil
+	}
+	return s.attach(ctx, "")
+}
+
+func (s *session) attach(ctx context.Context, id target.ID) error {
+	ctx, done := s.limit(ctx)
+	defer done(nil)
+	t, err := newTab(ctx, s.chromium, id)
+	if err == nil {
+		s.tabs = append(s.tabs, t)
+	}
+	return err
+}
+
+// tab is the tab in use, or nil.
+func (s *session) tab() *tab {
+	if len(s.tabs) == 0 {
+		return nil
+	}
+	return s.tabs[len(s.tabs)-1]
+}
+
+func (s *session) closeTab() {
+	if t := s.tab(); t != nil {
+		s.tabs = s.tabs[:len(s.tabs)-1]
+		t.close()
+	}
+}
+
+// followTabs goes along with pop-ups as they open and close, and reports
+// whether the tab in use is now another.
+func (s *session) followTabs(ctx context.Context) (bool, error) {
+	if s.chromium == nil {
+		return false, nil
+	}
+	before := s.tab()
+	all, err := cdp.Call(ctx, s.chromium, target.GetTargets, target.GetTargetsParams{})
+	if err != nil {
+		s.chromium.stop()
+		s.chromium, s.tabs = nil, nil
+		return false, errCrashed
+	}
+	s.tabs = slices.DeleteFunc(s.tabs, func(t *tab) bool {
+		gone := !slices.ContainsFunc(all.TargetInfos, func(info *target.Info) bool { return info.TargetID == t.TargetID })
+		if gone {
+			t.close()
+		}
+		return gone
+	})
+	for _, info := range all.TargetInfos {
+		known := slices.ContainsFunc(s.tabs, func(t *tab) bool { return t.TargetID == info.TargetID })
+		if info.Type == "page" && info.OpenerID != "" && !known && s.attach(ctx, info.TargetID) == nil && before != nil {
+			s.tab().site = before.site
+		}
+	}
+	return s.tab() != before, nil
+}
+
+// limit gives a context that ends with errHung when a step takes too long.
+func (s *session) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	start := time.Now()
+	go func() {
+		for left := hungAfter; left > 0; left = s.gate.patience(start, hungAfter) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(left):
+			}
+		}
+		cancel(errHung)
+	}()
+	return ctx, cancel
+}
+
+// step runs work on the tab in use, and ends it early if the page opens a
+// dialog, crashes or hangs: Chromium would answer nothing then.
+func (s *session) step(ctx context.Context, work func(context.Context, *tab) error) error {
+	t := s.tab()
+	if t == nil {
+		return errNoPage
+	}
+	ctx, cancel := s.limit(ctx)
+	defer cancel(nil)
+	t.interruptWith(cancel)
+	err := context.Cause(ctx)
+	if err == nil {
+		err = work(ctx, t)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errHung) || errors.Is(err, errCrashed) {
+		s.closeTab()
+	}
+	return err
+}
+
+// explain gives an error its next step, and takes secrets out of its cause.
+func (s *session) explain(err error) error {
+	failure, ok := errors.AsType[*connectors.Failure](err)
+	switch {
+	case err == nil:
+		return nil
+	case ok && failure.Cause == nil:
+		return failure
+	case ok:
+		return &connectors.Failure{Status: failure.Status, Message: failure.Message, Cause: s.scrubbed(failure.Cause)}
+	case errors.Is(err, errNoPage):
+		return connectors.Fail("No page is open; call browser.open first.", nil)
+	case errors.Is(err, errDialog):
+		return connectors.Fail("The page has opened a dialog; browser.snapshot shows it, and browser.dialog answers it.", nil)
+	case errors.Is(err, errHung):
+		return connectors.Fail("The page stopped responding and was closed; call browser.open to go on.", nil)
+	case errors.Is(err, errCrashed):
+		return connectors.Fail("The page crashed and was closed; call browser.open to go on.", nil)
+	}
+	return connectors.Fail("The browser could not do that; call browser.snapshot to see the page as it is now.", s.scrubbed(err))
+}
+
+func (s *session) scrubbed(err error) error { return errors.New(s.gate.secrets.scrub(err.Error())) }

@@ -1,0 +1,175 @@
+package tree
+
+import (
+	"strings"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/domsnapshot"
+)
+
+// Capture is the snapshot of one renderer: a frame and the frames of its site below it.
+type Capture struct {
+	// Snapshot was taken with the computed styles that [Styles] lists.
+	Snapshot domsnapshot.CaptureSnapshotResult
+	Loaders  map[cdp.FrameID]cdp.LoaderID
+	// Parent is the frame that embeds this one, in its element Owner.
+	Parent cdp.FrameID
+	Owner  cdp.BackendNodeID
+}
+
+// Build joins captures into a page. The first is that of the top frame.
+func Build(captures []Capture) *Page {
+	frames := map[cdp.FrameID]*Frame{}
+	roots := make([]*Frame, len(captures))
+	for i, capture := range captures {
+		decoded := decode(capture)
+		roots[i] = decoded[0]
+		for _, frame := range decoded {
+			frames[frame.ID] = frame
+		}
+	}
+	page := &Page{Top: roots[0], frames: frames}
+	for i, capture := range captures[1:] {
+		embed(page.Node(capture.Parent, capture.Owner), roots[i+1])
+	}
+	page.look(page.Top.Root, view{opacity: 1, background: white})
+	for _, frame := range frames {
+		for _, label := range frame.labels {
+			if field := label.Labelled(); field != nil {
+				field.labels = append(field.labels, label)
+			}
+		}
+	}
+	markHolders(page.Top.Root)
+	page.findControls(page.Top.Root, false)
+	return page
+}
+
+func embed(owner *Node, frame *Frame) {
+	if owner != nil {
+		frame.Owner, frame.Root.Parent, owner.Children = owner, owner, []*Node{frame.Root}
+	}
+}
+
+// table is a snapshot's strings, to which everything else in it refers.
+type table []string
+
+func (t table) at(index int64) string {
+	if index < 0 || index >= int64(len(t)) {
+		return ""
+	}
+	return t[index]
+}
+
+func decode(capture Capture) []*Frame {
+	documents, text := capture.Snapshot.Documents, table(capture.Snapshot.Strings)
+	frames := make([]*Frame, len(documents))
+	nodes := make([][]Node, len(documents))
+	for i, document := range documents {
+		id := cdp.FrameID(text.at(int64(document.FrameID)))
+		frames[i] = &Frame{
+			ID: id, Loader: capture.Loaders[id],
+			URL: text.at(int64(document.DocumentURL)), Title: text.at(int64(document.Title)),
+			nodes: make(map[cdp.BackendNodeID]*Node, len(document.Nodes.NodeName)), ids: map[string][]*Node{},
+			extent: box{0, 0, min(document.ContentWidth, farAway), document.ContentHeight},
+		}
+		nodes[i] = decodeNodes(frames[i], document.Nodes, text)
+		decodeState(nodes[i], document.Nodes, text)
+		decodeLayout(nodes[i], document.Layout, text)
+	}
+	for i, document := range documents {
+		if inner := document.Nodes.ContentDocumentIndex; inner != nil {
+			for k, owner := range inner.Index {
+				embed(&nodes[i][owner], frames[inner.Value[k]])
+			}
+		}
+	}
+	return frames
+}
+
+func decodeNodes(frame *Frame, snapshot *domsnapshot.NodeTreeSnapshot, text table) []Node {
+	nodes := make([]Node, len(snapshot.NodeName))
+	for i := range nodes {
+		n := &nodes[i]
+		n.ID, n.Frame, n.order = snapshot.BackendNodeID[i], frame, i
+		n.Tag = strings.ToLower(text.at(int64(snapshot.NodeName[i])))
+		if n.Tag == "#text" {
+			n.text = text.at(int64(snapshot.NodeValue[i]))
+		}
+		n.attributes = make([]string, len(snapshot.Attributes[i]))
+		for k, index := range snapshot.Attributes[i] {
+			n.attributes[k] = text.at(index)
+		}
+		if parent := snapshot.ParentIndex[i]; parent >= 0 {
+			n.Parent = &nodes[parent]
+			n.Parent.adopt(n)
+		}
+		frame.nodes[n.ID] = n
+		if id := n.Attr("id"); id != "" {
+			frame.ids[id] = append(frame.ids[id], n)
+		}
+		if n.Tag == "label" {
+			frame.labels = append(frame.labels, n)
+		}
+	}
+	frame.Root = &nodes[0]
+	return nodes
+}
+
+// adopt adds a child. A snapshot lists ::after before the content that it follows.
+func (n *Node) adopt(child *Node) {
+	n.Children = append(n.Children, child)
+	if last := len(n.Children) - 1; last > 0 && n.Children[last-1].Tag == "::after" {
+		n.Children[last-1], n.Children[last] = child, n.Children[last-1]
+	}
+}
+
+func decodeState(nodes []Node, snapshot *domsnapshot.NodeTreeSnapshot, text table) {
+	for _, values := range []*domsnapshot.RareStringData{snapshot.InputValue, snapshot.TextValue} {
+		if values != nil {
+			for k, i := range values.Index {
+				nodes[i].Value = text.at(int64(values.Value[k]))
+			}
+		}
+	}
+	for _, flags := range []*domsnapshot.RareBooleanData{snapshot.InputChecked, snapshot.OptionSelected} {
+		if flags != nil {
+			for _, i := range flags.Index {
+				nodes[i].checked = true
+			}
+		}
+	}
+	if snapshot.IsClickable != nil {
+		for _, i := range snapshot.IsClickable.Index {
+			nodes[i].listens = true
+		}
+	}
+}
+
+func decodeLayout(nodes []Node, layout *domsnapshot.LayoutTreeSnapshot, text table) {
+	styles := map[styleKey]*style{} // a page has few distinct styles
+	for k, i := range layout.NodeIndex {
+		n := &nodes[i]
+		if strings.HasPrefix(n.Tag, "::") && n.Tag != "::marker" {
+			n.text += text.at(int64(layout.Text[k]))
+		}
+		if n.style != nil {
+			continue
+		}
+		var key styleKey
+		for j := range key {
+			key[j] = -1
+		}
+		copy(key[:], layout.Styles[k])
+		if styles[key] == nil {
+			styles[key] = parseStyle(key, text)
+		}
+		n.style = styles[key]
+		if b := layout.Bounds[k]; len(b) == 4 {
+			n.box = box{b[0], b[1], b[0] + b[2], b[1] + b[3]}
+		}
+		if n.isPicture() && len(n.Frame.pictures) < maxPictures {
+			n.Frame.pictures = append(n.Frame.pictures, n.box)
+		}
+	}
+}

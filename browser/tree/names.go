@@ -1,0 +1,172 @@
+package tree
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxLabel bounds text that only a screen reader would say. It is room for an
+// honest label, and little for anything else.
+const maxLabel = 100
+
+// name follows the order of the W3C's accessible name computation.
+func (n *Node) name() string {
+	var referred, labels []string
+	for id := range strings.FieldsSeq(n.Attr("aria-labelledby")) {
+		if other := n.byID(id); other != nil {
+			referred = append(referred, first(other.label("aria-label"), other.speech(), Clip(other.content(absent), maxLabel)))
+		}
+	}
+	for _, label := range n.labels {
+		labels = append(labels, label.speech())
+	}
+	return first(strings.Join(referred, " "), n.label("aria-label"), strings.Join(labels, " "),
+		n.ownName(), n.label("title"), n.label("placeholder"))
+}
+
+func (n *Node) ownName() string {
+	switch {
+	case n.Tag == "input" && n.Role == "button":
+		if n.Type() == "file" {
+			return "Choose file"
+		}
+		return first(n.label("alt"), n.Attr("value"), map[string]string{"submit": "Submit", "reset": "Reset"}[n.Type()])
+	case n.IsField() || n.Editable():
+		return ""
+	}
+	return first(n.speech(), n.label("alt"))
+}
+
+func (n *Node) label(attribute string) string { return Clip(tidy(n.Attr(attribute)), maxLabel) }
+
+// speech is the visible text, with what is there for screen readers if that is short.
+func (n *Node) speech() string {
+	visible, all := n.Text(), n.content(spoken)
+	if len(all) <= len(visible)+maxLabel {
+		return all
+	}
+	return visible
+}
+
+// Text is the visible text in and below the node.
+func (n *Node) Text() string { return n.content(seen) }
+
+func (n *Node) content(least sight) string {
+	var b strings.Builder
+	n.writeContent(&b, least, n)
+	return tidy(b.String())
+}
+
+func (n *Node) writeContent(b *strings.Builder, least sight, top *Node) {
+	if n != top && (n.IsField() || n.Editable()) || n.Tag == "script" || n.Tag == "style" {
+		return
+	}
+	if n.breaks() {
+		b.WriteByte(' ')
+		defer b.WriteByte(' ')
+	}
+	if n.sight >= least || n.blank() {
+		b.WriteString(n.text)
+		if description := n.description(); description != "" && n != top && least != seen {
+			b.WriteString(" " + description + " ")
+			return
+		}
+	}
+	for _, child := range n.Children {
+		child.writeContent(b, least, top)
+	}
+}
+
+// description is the text that stands in for a picture.
+func (n *Node) description() string {
+	switch {
+	case n.Attr("aria-hidden") == "true":
+		return ""
+	case n.Tag == "img":
+		return first(n.label("aria-label"), n.label("alt"))
+	case n.Tag == "svg":
+		for _, child := range n.Children {
+			if child.Tag == "title" {
+				return first(n.label("aria-label"), Clip(child.content(absent), maxLabel))
+			}
+		}
+	case len(n.Children) > 0 && n.ariaRole() != "img":
+		return ""
+	}
+	return n.label("aria-label")
+}
+
+// blank reports whether the node is white space, which keeps words apart even
+// where it takes no room.
+func (n *Node) blank() bool { return n.text != "" && strings.TrimSpace(n.text) == "" }
+
+// breaks reports whether the node's text stands apart from the text around it.
+func (n *Node) breaks() bool {
+	return n.Tag == "br" || n.style != nil && n.Tag != "#text" && n.style.display != "inline"
+}
+
+// isBlock reports whether the node starts a line.
+func (n *Node) isBlock() bool {
+	return n.Tag == "br" || n.breaks() && !strings.HasPrefix(n.style.display, "inline")
+}
+
+// Caption is the text just before a field, for fields that have no proper label.
+func (n *Node) Caption() string {
+	for level := 0; n.Parent != nil && level < 3; n, level = n.Parent, level+1 {
+		caption := ""
+		for _, sibling := range n.Parent.Children[:min(len(n.Parent.Children), 50)] {
+			if sibling == n {
+				if caption != "" {
+					return Clip(caption, maxLabel)
+				}
+				break
+			}
+			if sibling.holds || sibling.Role != "" {
+				caption = ""
+			} else if text := sibling.Text(); text != "" {
+				caption = text
+			}
+		}
+	}
+	return ""
+}
+
+// tidy collapses white space, and drops characters that draw nothing a reader
+// could name: controls, invisible marks and the glyphs of icon fonts.
+func tidy(text string) string {
+	return strings.Join(strings.Fields(strings.Map(func(r rune) rune {
+		if r >= ' ' && r < 0x7f || unicode.IsSpace(r) || r == '\u200c' || r == '\u200d' { // joiners spell words
+			return r
+		}
+		if unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co) {
+			return -1
+		}
+		return r
+	}, text)), " ")
+}
+
+// first is the first text that says something.
+func first(texts ...string) string {
+	for _, text := range texts {
+		if text = tidy(text); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// Clip shortens text to about limit bytes, and marks the cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return text[:runeStart(text, limit)] + "…"
+}
+
+func runeStart(text string, i int) int {
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
