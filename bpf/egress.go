@@ -6,6 +6,10 @@
 // rule can do is hand a connection to the broker, which judges it. So when the
 // broker dies, and the programs go with it, a cell still reaches nothing.
 //
+// Two kinds of socket are served less well. One with IPV6_V6ONLY finds an
+// allowed address unreachable, and getpeername on one with Multipath TCP shows
+// the capture port.
+//
 // The compiled object is committed, so building needs only Go. Changing the C
 // in src needs clang 14, llvm and the libbpf headers, and go generate.
 package bpf

@@ -4,7 +4,6 @@
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
 #include <linux/in.h>
-#include <linux/in6.h>
 
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
@@ -170,12 +169,10 @@ int connect6(struct bpf_sock_addr *ctx)
 	if (verdict == REFUSE)
 		return REFUSE;
 	if (verdict == CAPTURE) {
-		// The broker listens on IPv4. Where the option cannot be cleared
-		// the connection fails as unreachable.
+		// The broker listens on IPv4. For a socket with IPV6_V6ONLY, which
+		// these hooks can neither read nor clear, that is unreachable.
 		struct address broker = from_ip4(bpf_htonl(INADDR_LOOPBACK));
-		int off = 0;
 
-		bpf_setsockopt(ctx, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
 		set_ip6(ctx, broker);
 		ctx->user_port = bpf_htons(capture_port);
 	}
