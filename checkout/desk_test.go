@@ -82,6 +82,15 @@ func TestSettlementIsTheIssuersWord(t *testing.T) {
 		}
 		r.wantLogged(Authorized, "without Gatehouse's approval")
 	})
+	t.Run("our answer came too late", func(t *testing.T) {
+		r := newRig(t)
+		attempt := r.issue()
+		r.sim.Configure(func(c *stripesim.Config) { c.WebhookTimeout = 100 * time.Millisecond })
+		r.set(func() { r.wantDeclined(attempt, "webhook_timeout") }) // the rig's lock holds the webhook up
+		if got := r.settle(true); got.Charged || got.Declined == "" {
+			t.Fatalf("settled as %+v", got)
+		}
+	})
 	t.Run("the signing secret is wrong", func(t *testing.T) {
 		r := newRig(t)
 		r.sim.Configure(func(c *stripesim.Config) { c.SigningSecret, c.ApproveOnTimeout = "whsec_rolled", true })

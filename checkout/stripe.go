@@ -129,12 +129,12 @@ func (s Stripe) Outcomes(ctx context.Context, p Purchase) ([]Outcome, error) {
 	var outcomes []Outcome
 	for list.Next() {
 		a := list.IssuingAuthorization()
-		if a.PendingRequest != nil {
-			continue
+		if a.PendingRequest != nil || !a.Approved && len(a.RequestHistory) == 0 {
+			continue // still being decided
 		}
 		outcome := Outcome{Authorization: a.ID}
 		if !a.Approved {
-			outcome.Declined = whyDeclined(a)
+			outcome.Declined = whyDeclined(a.RequestHistory[len(a.RequestHistory)-1].Reason)
 		} else if a.Status != stripe.IssuingAuthorizationStatusReversed {
 			outcome.Held = a.Amount
 		}
@@ -144,11 +144,8 @@ func (s Stripe) Outcomes(ctx context.Context, p Purchase) ([]Outcome, error) {
 	return outcomes, s.explain("list the card's charges", list.Err())
 }
 
-func whyDeclined(a *stripe.IssuingAuthorization) string {
-	if len(a.RequestHistory) == 0 {
-		return "Stripe declined the charge"
-	}
-	switch reason := a.RequestHistory[len(a.RequestHistory)-1].Reason; reason {
+func whyDeclined(reason stripe.IssuingAuthorizationRequestHistoryReason) string {
+	switch reason {
 	case stripe.IssuingAuthorizationRequestHistoryReasonSpendingControls:
 		return "Stripe declined the charge as over a spending limit"
 	case stripe.IssuingAuthorizationRequestHistoryReasonWebhookTimeout, stripe.IssuingAuthorizationRequestHistoryReasonWebhookError:
