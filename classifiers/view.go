@@ -1,0 +1,167 @@
+package classifiers
+
+import (
+	"html"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Bytes with a meaning of their own in a view.
+const (
+	paragraph    = '\f'   // a blank line, or the edge of an HTML block
+	anchorMark   = '\x01' // before the target of an HTML link, whose label follows it
+	resourceMark = '\x02' // before a URL that is loaded and not clicked
+)
+
+// view is a text as a reader would take it in: without tags, escapes and
+// invisible characters, with plain digits, and with one byte for each gap.
+type view struct {
+	source string
+	text   []byte
+	pieces []piece
+	html   bool
+	gap    byte // white space that is yet to be written
+}
+
+// piece says that the view from at on, up to the next piece, stands for source[from:to].
+type piece struct{ at, from, to int }
+
+func newView(source string, isHTML bool) *view {
+	v := &view{source: source, text: make([]byte, 0, len(source)), html: isHTML}
+	v.read(0, len(source), true)
+	return v
+}
+
+// origin gives the bytes of the source behind text[start:end].
+func (v *view) origin(start, end int) (from, to int) {
+	first, sameSize := v.pieceAt(start)
+	if from = first.from; sameSize {
+		from += start - first.at
+	}
+	last, sameSize := v.pieceAt(end - 1)
+	if to = last.to; sameSize {
+		to = last.from + end - last.at
+	}
+	return from, to
+}
+
+func (v *view) pieceAt(i int) (p piece, sameSize bool) {
+	n := sort.Search(len(v.pieces), func(n int) bool { return v.pieces[n].at > i })
+	p, end := v.pieces[n-1], len(v.text)
+	if n < len(v.pieces) {
+		end = v.pieces[n].at
+	}
+	return p, end-p.at == p.to-p.from
+}
+
+func (v *view) read(i, end int, tags bool) {
+	s := v.source[:end]
+	for i < end {
+		if run := plainRun(s, i); run > i {
+			v.write(s[i:run], i, run)
+			i = run
+			continue
+		}
+		r, size := rune(s[i]), 1
+		switch {
+		case r == '<' && tags:
+			if next := v.readTag(i); next > i {
+				i = next
+				continue
+			}
+		case r == '>' && isBreak(v.gap), r == '>' && i == 0:
+			r = ' ' // the mark of a quoted reply
+		case r == '&':
+			r, size = entity(s[i:])
+		case r == '\\':
+			r, size = escape(s[i:])
+		case r >= utf8.RuneSelf:
+			r, size = utf8.DecodeRuneInString(s[i:])
+		}
+		v.writeRune(r, i, i+size)
+		i += size
+	}
+}
+
+// plainRun finds the end of the bytes from i on that need no change.
+func plainRun(s string, i int) int {
+	plain := func(b byte) bool { return b > ' ' && b < 0x7f && b != '<' && b != '>' && b != '&' && b != '\\' }
+	start := i
+	for i < len(s) && (plain(s[i]) || s[i] == ' ' && i > start && i+1 < len(s) && plain(s[i+1])) {
+		i++
+	}
+	return i
+}
+
+func (v *view) writeRune(r rune, from, to int) {
+	if r >= utf8.RuneSelf {
+		r = fold(r)
+	}
+	switch {
+	case r == '\n' && isBreak(v.gap) && !v.html:
+		v.space(paragraph)
+	case r == '\n':
+		v.space('\n')
+	case r == ' ' || r == '\t' || r == '\r' || r == '\f':
+		v.space(' ')
+	case r > ' ' && r != 0x7f:
+		v.write(string(r), from, to)
+	}
+}
+
+// space notes a gap. Of several in a row the widest counts.
+func (v *view) space(gap byte) {
+	if v.gap == 0 || v.gap == ' ' || gap == paragraph {
+		v.gap = gap
+	}
+}
+
+func (v *view) write(text string, from, to int) {
+	if v.gap != 0 {
+		v.extend(1, max(from-1, 0), from)
+		v.text, v.gap = append(v.text, v.gap), 0
+	}
+	v.extend(len(text), from, to)
+	v.text = append(v.text, text...)
+}
+
+// extend records that the next size bytes stand for source[from:to].
+func (v *view) extend(size, from, to int) {
+	if n := len(v.pieces); n > 0 && size == to-from {
+		if last := &v.pieces[n-1]; last.to == from && last.to-last.from == len(v.text)-last.at {
+			last.to = to
+			return
+		}
+	}
+	v.pieces = append(v.pieces, piece{len(v.text), from, to})
+}
+
+// entity reads the HTML character reference, or else the ampersand, that starts s.
+func entity(s string) (r rune, size int) {
+	end := skip(s[:min(len(s), 24)], 1, func(b byte) bool { return isAlnum(b) || b == '#' })
+	if at(s, end) == ';' {
+		text := html.UnescapeString(s[:end+1])
+		if r, size := utf8.DecodeRuneInString(text); size == len(text) {
+			return r, end + 1
+		}
+	}
+	return '&', 1
+}
+
+// escape reads the JSON escape, or else the backslash, that starts s.
+func escape(s string) (r rune, size int) {
+	if i := strings.IndexByte(`nrt/"\`, at(s, 1)); i >= 0 {
+		return rune("\n\r\t/\"\\"[i]), 2
+	}
+	if at(s, 1) == 'u' && len(s) >= 6 {
+		if code, err := strconv.ParseUint(s[2:6], 16, 16); err == nil {
+			if code == '&' && strings.HasPrefix(s[6:], "amp;") {
+				return '&', 10
+			}
+			return rune(code), 6
+		}
+	}
+	return '\\', 1
+}

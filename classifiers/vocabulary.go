@@ -1,0 +1,83 @@
+package classifiers
+
+// wordGroup is words that say the same thing, in many languages. A "*" lets a
+// word go on, and a "_" stands for a space or a hyphen. Case and accents do not
+// matter. Of the words that fit at one place, only the longest counts.
+type wordGroup struct {
+	says  cue
+	words string
+}
+
+func vocabulary() []wordGroup { return append(secretWords(), ordinaryWords()...) }
+
+func secretWords() []wordGroup {
+	return []wordGroup{
+		{noun, `code codes pin pins pincode código códigos codice codici codi codul cod kod kodu kodun* kodem kodas kodą kods
+			kode koden kodea kodo kodi koda kood koodi* kódja kódod* kódot kodingiz kóði* kóða msimbo côd
+			код кода коду кодом коды коди кодът кодот кодыңыз* κωδικ* կոդ* კოდ mã_của_bạn mã_số mã_này nhập_mã
+			码 碼 代码 代碼 コード 코드 รหัส رمز كود کد کوڈ קוד कोड কোড குறியீ కోడ్ ಕೋಡ್ കോഡ કોડ ਕੋਡ ኮድ`},
+		{secretNoun | noun, `otp otps totp passcode* pass_code* mtan smstan pushtan tan_code tan_nummer access_code* sms_code* smscode* sms_kod*
+			2fa_code* mfa_code* auth_code* guard_code* backup_code* login_token* reset_token* sign_in_token* security_token magic_code*
+			device_code pairing_code unlock_code* registration_code* signup_code* sign_up_code* secret_code* launch_code
+			zugangscode* zugriffscode* freigabecode* toegangscode* code_d'accès code_secret código_de_acceso código_de_acesso codice_di_accesso
+			clave_dinámica clave_de_acceso clave_de_seguridad clave_temporal kod_dostępu код_доступ* přístupový_kód
+			mã_xác_minh mã_xác_thực mã_xác_nhận mã_đăng_nhập mã_bảo_mật mã_kích_hoạt mã_otp
+			验证码 驗證碼 校验码 校驗碼 动态码 動態碼 动态密码 動態密碼 认证码 認證碼 确认码 確認碼 激活码 登录码 随机码 短信码 检验码
+			認証コード 認証番号 確認コード 確認番号 パスコード 暗証番号 ワンタイム 인증번호 인증_번호 인증코드 인증_코드 확인_코드 보안코드 ओटीपी ওটিপি`},
+		{password, `password* passphrase passwort* kennwort* wachtwoord* mot_de_passe contraseña* clave senha* palavra_passe contrasenya
+			parola* parol* hasło hasła heslo hesla geslo gesla lozink* jelszó* jelszav* salasan* lösenord* passord* adgangskode* şifre*
+			slaptažod* pasahitz* kata_sandi sandi kata_laluan mật_khẩu nenosiri парол* лозинк*
+			密码 密碼 口令 パスワード 비밀번호 รหัสผ่าน كلمة_المرور كلمة_السر گذرواژه סיסמ पासवर्ड পাসওয়ার্ড`},
+		{figure, `number token nummer numéro numero номер`},
+		{signIn, `sign_in signin signing_in sign_into sign_on log_in login* log_into logging_in log_on logon sign_you_in log_you_in sign_me_in log_me_in
+			anmeld* anzumelden einlog* einzuloggen inlog* in_te_loggen aanmeld* connexion connecter connectez identifiez
+			iniciar_sesión inicia_sesión inicie_sesión inicio_de_sesión acceder ingresar iniciar_sessão acessar entrar accedi accedere accesso
+			logowani* zalog* přihlá* přihlas* prihlá* prijav* bejelentkez* belépés* kirjaut* logga_in logg_inn logge_inn log_ind logge_ind innlogg*
+			giriş* oturum_aç* conectare masuk đăng_nhập prisijung* pieteikšan* sisselogi* kuingia вход* войти войдите вхід* увійти σύνδεσ* συνδεθ*
+			登录 登入 登錄 登陆 ログイン サインイン 로그인 เข้าสู่ระบบ الدخول ورود כניסה התחבר लॉगिन लॉग_इन साइन_इन লগইন`},
+		{verify, `verif* vérif* validate validation valider validar validación validação activate activation* activer activez activar activa activación
+			ativar ative ativação attiva* aktivier* aktiver* aktivac* aktivál* aktivasi aktywa* aktywu* activeer* activatie* aktivoi* etkinleştir*
+			weryfik* zweryfik* ověř* overova* overen* overte provjer* ellenőrz* vahvist* varmenn* doğrula* tasdiq* təsdiq* patvirtin* apstiprin* kinnit*
+			pengesahan sahkan uthibitisho thibitisha staðfest* egiazta* xác_minh xác_thực kích_hoạt
+			верифи* провероч* проверк* перевірк* актива* активир* активув* растау επαλήθευ* ενεργοπο* հաստատ* დადასტურ
+			验证 驗證 激活 啟用 認証 本人確認 인증 ยืนยัน تحقق تفعيل تأیید تایید تصدیق אימות אמת सत्याप वेरिफ যাচাই சரிபார் ధృవీకరణ ማረጋገጫ`},
+		{once, `one_time onetime single_use one_off temporary magic einmal* eenmalig* tijdelijk* usage_unique temporaire magique un_solo_uso uso_único temporal
+			temporári* mágico monouso temporane* jednoraz* jednokrat* engångs* engangs* kertakäyt* tek_kullanım* egyszer_használ* sekali_pakai dùng_một_lần
+			одноразов* разов* временн* еднократ* μίας_χρήσης 一次性 临时 臨時 일회용 임시 لمرة_واحدة یکبار חד_פעמי`},
+		{reset, `reset resetting resetten reset* recover recovery unlock zurücksetz* zurückzusetzen wiederherstell* réinitialis* récupér*
+			restablec* recuper* redefin* repor reimpost* ripristin* restablir herstel* opnieuw_in* zreset* odzysk* obnov* ponastav* visszaáll* helyreáll*
+			återställ* tilbakestill* nulstil* palaut* nollaa* sıfırla* atur_ulang đặt_lại atkur* lähtest* atiestat*
+			сброс* восстанов* скинут* скидан* відновл* възстанов* нулиран* επαναφορ*
+			重置 重設 找回 再設定 リセット 재설정 รีเซ็ต إعادة_تعيين استعادة بازنشانی بازیابی איפוס לאפס रीसेट`},
+		{reset | password, `new_password choose_a_password set_your_password set_a_password set_password create_your_password create_a_password
+			change_your_password change_my_password neues_passwort nouveau_mot_de_passe nueva_contraseña nova_senha nuova_password
+			nieuw_wachtwoord nowe_hasło nové_heslo yeni_şifre новый_пароль 新密码 新しいパスワード 새_비밀번호`},
+		{secure, `security authenticat* authoriz* authoris* 2fa mfa two_factor two_step 2_step multi_factor identity it's_you it's_really_you
+			sicherheits* authentifi* sécurité seguridad segurança seguretat sicurezza autentic* autentif* autentis* autoriz* autoris* autoryz* uwierzyteln*
+			beveiligings* bezpieczeństwa bezpečnostn* biztonsági hitelesít* säkerhets* sikkerhe* turva* güvenlik securitate keamanan sigurnosn* varnostn* saugos drošības
+			безопасност* безпеки авториз* аутентиф* защитн* ασφαλείας 安全 授权 セキュリティ 보안 ความปลอดภัย الأمان امنیتی אבטחה सुरक्षा`},
+		{confirm, `confirm* bestätig* bevestig* conferm* potwierd* potvr* potrd* megerősít* bekräft* bekreft* bekræft* onay* konfirm* xác_nhận
+			подтвер* підтверд* потвър* потврд* επιβεβα* 确认 確認 확인 تأكيد אישור पुष्टि`},
+		{invite, `invite invited invitation einladung invitación convite invito uitnodiging приглашени* 邀请 招待 초대`},
+		{account, `account email e_mail address subscription registration device konto* compte adresse cuenta correo conta indirizzo hesab* akun
+			аккаунт* учётн* почт* адрес* 账户 帐户 账号 帳號 邮箱 アカウント メール 계정 이메일 حساب`},
+		{warning, `not_share don't_share dont_share never_share not_give don't_give not_disclose not_forward don't_forward with_anyone to_anyone never_ask
+			didn't_request not_request didn't_ask not_ask_for didn't_try not_try_to didn't_make not_make_this not_initiate didn't_initiate didn't_sign not_sign_up didn't_create not_create_an
+			wasn't_you was_not_you ignore_this disregard_this safely_ignore* only_be_used_once works_once
+			ignorier* niemandem nicht_weiter* nicht_angefordert ignorer ignorez ne_partagez ne_le_partagez ne_communiquez ne_le_communiquez
+			ignora ignorar ignorá* ignorálo no_compartas no_lo_compartas no_comparta no_solicit* não_compartilhe não_partilhe não_solicit* non_condivid* non_hai_richiesto
+			negeren negeer met_niemand zignor* nikomu ignoruj* ignorera ignorere figyelmen_kívül paylaşma* kimseyle abaikan jangan bỏ_qua không_chia_sẻ
+			никому нікому игнорир* проигнорир* ігнор* проігнор* не_сообщайте не_запрашивали αγνοήσ*
+			请勿 請勿 切勿 泄露 洩漏 忽略 非本人 心当たり 無視 第三者 무시 타인 ห้าม تجاهل تشارك نادیده התעלם שתף साझा अनदेखा`},
+		{expiry, `expir* valid_for valid_until gültig* läuft_ab valable válid* caduc* vence scade* geldig verloopt vervalt ważny wygas* platn* platí vyprší érvényes
+			giltig gyldig voimassa vanhen* geçerli valabil berlaku kedaluwarsa hết_hạn hiệu_lực действ* дійсн* истека* ισχύει λήγει
+			有效 过期 過期 有効 유효 만료 หมดอายุ صالح معتبر תוקף मान्य`},
+		{expiry | unit, `minutes minute min mins minuten minutos minuti minut* dakika menit phút perc минут* хвилин* 分钟 分鐘 分間 분`},
+		{enter, `enter entering use using type input paste copy provide geben gib eingeben verwende* nutze* saisi* entrez utilise* introdu* ingresa ingrese usa utiliza
+			insira digite inserisci voer gebruik wpisz wprowadź użyj zadej* ange indtast skriv syötä girin masukkan gunakan nhập
+			введи* введіть использу* 输入 輸入 入力 입력 กรอก أدخل استخدم وارد הזן दर्ज`},
+		{your, `your ur dein deine ihr ihre votre ton tu su seu teu sua tuo je jouw uw twój váš tvůj vaš din ditt dit sinun anda kamu ваш твой 您 你`},
+		{linkWord, `link links button url lien bouton enlace botón botão pulsante knop odkaz* länk* lenke* bağlantı* tautan liên_kết ссылк* посилан* кнопк* σύνδεσμ*
+			链接 連結 リンク ボタン 링크 버튼 ลิงก์ رابط پیوند لینک קישור लिंक`},
+	}
+}
