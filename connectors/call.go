@@ -38,7 +38,7 @@ func (c *Call) Settle(ctx context.Context, settle proto.Settle) (proto.Settlemen
 }
 
 func request[Answer, Question any](ctx context.Context, conn *nats.Conn, subject string, question Question) (answer Answer, err error) {
-	data, err := json.Marshal(question)
+	data, err := proto.Marshal(question)
 	if err != nil {
 		return answer, err
 	}
@@ -46,5 +46,6 @@ func request[Answer, Question any](ctx context.Context, conn *nats.Conn, subject
 	if err != nil {
 		return answer, fmt.Errorf("%s: %w", subject, err)
 	}
-	return answer, json.Unmarshal(msg.Data, &answer)
+	err = json.Unmarshal(msg.Data, &answer)
+	return answer, err
 }

@@ -46,6 +46,6 @@ func Add[Args, Result any](c *Connector, tool proto.Tool, run func(context.Conte
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(result)
+		return proto.Marshal(result)
 	}
 }

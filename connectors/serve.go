@@ -61,7 +61,7 @@ func (c *Connector) do(ctx context.Context, call *Call, data []byte) proto.Outco
 }
 
 func respond(msg *nats.Msg, out proto.Outcome) {
-	data, err := json.Marshal(out)
+	data, err := proto.Marshal(out)
 	if err == nil && len(data) > proto.MaxMessage {
 		respond(msg, outcome(Fail("The result is larger than 8 MiB; ask for less of it.", nil)))
 		return

@@ -36,8 +36,9 @@ type Request struct {
 	// out under an approval is the Header that the owner was shown.
 	Header http.Header
 
-	// approved says that an approval already used in the same call covers this.
-	approved bool
+	// followsOn says that the owner approved a step on the same site in the
+	// same call, from which this one follows: a click's navigation, a redirect.
+	followsOn bool
 }
 
 // Ruling is the end of a judgement.
@@ -100,7 +101,10 @@ func (t *Task) rule(request *Request) (Ruling, *waiter) {
 	approval := s.findApproval(t, request.Digest)
 	approved := approval != nil && approval.state == granted
 	r := Ruling{task: t, action: request.Action, tainted: t.session.taint != ""}
-	r.decision = t.decide(rules, request.Action, r.tainted, approved || request.approved)
+	r.decision = t.decide(rules, request.Action, r.tainted, approved)
+	if request.followsOn && r.decision.Verdict == policy.Ask && r.decision.Step == policy.StepDefault {
+		r.decision = t.decide(rules, request.Action, r.tainted, true)
+	}
 
 	switch {
 	case r.decision.Step == policy.StepApproved && approved:

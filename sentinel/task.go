@@ -132,3 +132,20 @@ func (t *Task) bar(a *policy.Action) string {
 	}
 	return ""
 }
+
+// Asking reports whether the owner has yet to answer for one of the task's actions.
+func (t *Task) Asking(id string) bool {
+	t.sentinel.mu.Lock()
+	defer t.sentinel.mu.Unlock()
+	return slices.ContainsFunc(t.sentinel.approvals, func(a *Approval) bool { return a.task == t && a.actionID == id && a.open() })
+}
+
+// Imagine makes a task that does not exist, to ask [Task.Explain] about. It
+// leaves no record, and must not be given to anything that acts.
+func (s *Sentinel) Imagine(rights Rights, tainted bool) *Task {
+	t := &Task{Rights: rights, sentinel: s, session: &session{}}
+	if tainted {
+		t.session.taint = "is imagined to be tainted"
+	}
+	return t
+}

@@ -44,7 +44,9 @@ func (l *Log) rowsAfter(ctx context.Context, seq int64) (found []row, err error)
 		if err := rows.Scan(&r.seq, &r.record, &hash); err != nil {
 			return nil, err
 		}
-		copy(r.hash[:], hash)
+		if len(hash) == len(r.hash) {
+			copy(r.hash[:], hash)
+		}
 		found = append(found, r)
 	}
 	return found, rows.Err()

@@ -1,0 +1,45 @@
+// Package visible makes text from agents, pages and mail safe to put before
+// the owner: nothing in it can move the cursor, hide, or change direction.
+package visible
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// Text spells out, as <U+202E>, the characters that would hide or reorder
+// text. Line feeds, tabs and the joiners that scripts and emoji need stay.
+func Text(text string) string {
+	return replaceHidden(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) string { return fmt.Sprintf("<%U>", r) })
+}
+
+// Line is Text on one line.
+func Line(text string) string { return Text(strings.Join(strings.Fields(text), " ")) }
+
+// JSON escapes the same characters in encoded JSON, whose value stays the same.
+func JSON(encoded []byte) string {
+	return replaceHidden(string(encoded), func(r rune) (escaped string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	})
+}
+
+func replaceHidden(text string, spell func(rune) string) string {
+	var shown strings.Builder
+	previous := rune(0)
+	for _, r := range text {
+		joins := (r == '\u200c' || r == '\u200d' || r == '\ufe0f') && previous > unicode.MaxASCII && previous != r
+		hidden := !unicode.IsGraphic(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+		if hidden && !joins && r != '\n' && r != '\t' {
+			shown.WriteString(spell(r))
+		} else {
+			shown.WriteRune(r)
+		}
+		previous = r
+	}
+	return shown.String()
+}

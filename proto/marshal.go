@@ -1,0 +1,16 @@
+package proto
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// Marshal encodes a message. Unlike json.Marshal it leaves <, > and & as they
+// are, since a model has to read them and pays for every byte.
+func Marshal[T any](message T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(message)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}

@@ -1,0 +1,140 @@
+package audit
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/internal/store"
+)
+
+type rig struct {
+	*Log
+	t    testing.TB
+	head string
+}
+
+func newRig(t testing.TB) *rig {
+	dir := t.TempDir()
+	db, err := store.Open(t.Context(), filepath.Join(dir, "state.db"))
+	must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	r := &rig{Log: &Log{db: db}, t: t, head: filepath.Join(dir, "head")}
+	r.open("key")
+	t.Cleanup(func() { _ = r.Close() })
+	return r
+}
+
+func (r *rig) open(key string) {
+	log, err := Open(r.t.Context(), r.db, r.head, []byte(key))
+	must(r.t, err)
+	r.Log = log
+}
+
+func (r *rig) add(n int) {
+	for i := range n {
+		must(r.t, r.Append(Record{Event: Decision, Verdict: "deny", Summary: fmt.Sprint("record ", i)}, store.Written))
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestConcurrentRecordsMakeOneChain(t *testing.T) {
+	r := newRig(t)
+	var writers sync.WaitGroup
+	for i := range 20 {
+		writers.Go(func() {
+			for range 60 {
+				if err := r.Append(Record{Event: Task}, i == 0); err != nil {
+					t.Error(err)
+				}
+				if i != 1 {
+					continue
+				}
+				if _, err := r.Verify(t.Context()); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	var seq int64
+	must(t, r.Read(t.Context(), func(record Record) error {
+		if seq++; record.Seq != seq || record.Verdict != Note {
+			t.Errorf("record %d is %+v", seq, record)
+		}
+		return nil
+	}))
+	if n, err := r.Verify(t.Context()); n != 1200 || seq != n || err != nil {
+		t.Errorf("read %d, verified %d: %v", seq, n, err)
+	}
+}
+
+func TestEveryChangeShows(t *testing.T) {
+	for _, change := range []string{
+		"UPDATE audit SET record = replace(record, 'deny', 'allow') WHERE seq = 3",
+		"UPDATE audit SET hash = x'00' WHERE seq = 5",
+		"UPDATE audit SET hash = CAST(hash || x'00' AS BLOB) WHERE seq = 2",
+		"UPDATE audit SET seq = 0 WHERE seq = 1",
+		"DELETE FROM audit WHERE seq = 1",
+		"DELETE FROM audit WHERE seq = 3",
+		"DELETE FROM audit WHERE seq = 5",
+		"DELETE FROM audit",
+		"INSERT INTO audit SELECT 6, record, hash FROM audit WHERE seq = 5",
+		"INSERT INTO audit SELECT -4, record, hash FROM audit WHERE seq = 5",
+	} {
+		for _, restart := range []bool{false, true} {
+			r := newRig(t)
+			r.add(5)
+			must(t, r.sync())
+			must(t, r.db.Exec(change))
+			if restart {
+				must(t, r.Close())
+				r.open("key")
+				r.add(2) // going on must not mend it
+			}
+			if _, err := r.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "has been changed") {
+				t.Errorf("%s (restart: %t): %v", change, restart, err)
+			}
+		}
+	}
+}
+
+func TestCuttingTheEndAndTheHeadShows(t *testing.T) {
+	r := newRig(t)
+	r.add(5)
+	must(t, r.Close())
+	must(t, r.db.Exec("DELETE FROM audit WHERE seq > 3"))
+	must(t, os.Remove(r.head))
+	r.open("key")
+	r.add(1)
+	if _, err := r.Verify(t.Context()); err == nil {
+		t.Error("the log passed")
+	}
+}
+
+func TestACrashIsNoChange(t *testing.T) {
+	r := newRig(t)
+	r.add(3)
+	r.anchor.Stop() // so the head lags, as after kill -9
+	r.open("key")
+	r.add(1)
+	if n, err := r.Verify(t.Context()); n != 4 || err != nil {
+		t.Errorf("verified %d: %v", n, err)
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	r := newRig(b)
+	for b.Loop() {
+		r.add(1)
+	}
+}

@@ -1,0 +1,132 @@
+package sentinel
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+func socket(host string) *Request {
+	return &Request{Action: policy.Action{Class: proto.Write, Protocol: policy.TCP, Host: host, Port: 5432}, Digest: Digest([]byte(fmt.Sprintf("%32s", host)))}
+}
+
+// now judges a request whose client does not wait.
+func (r rig) now(request *Request) Ruling {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	cancel()
+	return r.Judge(ctx, request)
+}
+
+func (r rig) approve(request *Request, scope Scope) *Grant {
+	r.t.Helper()
+	r.now(request)
+	grant, err := r.sentinel.Approve(r.question().ID, scope)
+	must(r.t, err)
+	return grant
+}
+
+var allowDB = policy.Rule{Host: policy.HostPattern{Name: "db.test", Port: 5432}, Then: policy.Allow}
+
+func TestRacingRequestsUseAnApprovalOnce(t *testing.T) {
+	r := newRig(t)
+	r.approve(socket("db.test"), Once)
+	var allowed atomic.Int32
+	var racers sync.WaitGroup
+	for range 50 {
+		racers.Go(func() {
+			if ruling := r.now(socket("db.test")); ruling.Allowed() {
+				allowed.Add(1)
+			}
+		})
+	}
+	if racers.Wait(); allowed.Load() != 1 {
+		t.Errorf("%d were allowed", allowed.Load())
+	}
+}
+
+func TestNothingIsAllowedWithoutItsRecord(t *testing.T) {
+	r := newRig(t, allowDB)
+	r.now(socket("other.test"))
+	must(t, r.sentinel.db.Exec("CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk full'); END"))
+	if ruling := r.now(socket("db.test")); ruling.Reply.Status != proto.Denied {
+		t.Errorf("got %+v", ruling.Reply)
+	}
+	if _, err := r.sentinel.Approve(r.question().ID, Always); err == nil || len(r.sentinel.Grants()) != 0 {
+		t.Error("an approval took effect unrecorded")
+	}
+	must(t, r.sentinel.db.Exec("DROP TRIGGER full"))
+	if ruling := r.now(socket("db.test")); !ruling.Allowed() {
+		t.Errorf("it did not recover: %+v", ruling.Reply)
+	}
+	_, err := r.sentinel.log.Verify(t.Context())
+	must(t, err)
+}
+
+func TestOnlySoManyApprovalsWait(t *testing.T) {
+	r := newRig(t)
+	for i := range maxWaiting + 1 {
+		want := proto.Pending
+		if i == maxWaiting {
+			want = proto.Denied
+		}
+		if got := r.now(socket(fmt.Sprint("host", i, ".test"))).Reply; got.Status != want {
+			t.Fatalf("request %d: %+v", i, got)
+		}
+	}
+}
+
+func TestAFlowOpenedBeforeTheMarkCannotSendAfterIt(t *testing.T) {
+	for name, setUp := range map[string]func() rig{
+		"rule":     func() rig { return newRig(t, allowDB) },
+		"grant":    func() rig { r := newRig(t); r.approve(socket("db.test"), Always); return r },
+		"approval": func() rig { r := newRig(t); r.approve(socket("db.test"), Once); return r },
+	} {
+		r, cut := setUp(), false
+		ruling := r.now(socket("db.test"))
+		flow := ruling.Open(func() { cut = true })
+		must(t, flow.Send(5000))
+		must(t, r.Taint("read something"))
+		if r.sentinel.Review(); cut {
+			t.Errorf("%s: a download was cut", name)
+		}
+		if flow.Send(1) == nil || !cut {
+			t.Errorf("%s: it could still send", name)
+		}
+	}
+}
+
+func TestAnApprovalHoldsOnlyForTheMarkThatWasShown(t *testing.T) {
+	r := newRig(t)
+	r.now(socket("db.test"))
+	must(t, r.Taint("read something"))
+	grant, err := r.sentinel.Approve(r.question().ID, ForTask)
+	must(t, err)
+	ruling := r.now(socket("db.test"))
+	if grant.Tainted || ruling.Allowed() && ruling.Open(func() {}).Send(1) == nil {
+		t.Error("a yes to a clean task let a tainted one send")
+	}
+}
+
+func TestRevokingCutsEvenTheFlowThatWasAskedAbout(t *testing.T) {
+	r, cut := newRig(t), false
+	grant := r.approve(socket("db.test"), Always)
+	ruling := r.now(socket("db.test"))
+	flow := ruling.Open(func() { cut = true })
+	must(t, r.sentinel.Revoke(grant.ID))
+	if !cut || flow.Send(1) == nil {
+		t.Error("the flow lives on")
+	}
+}
+
+func TestAGrantExpires(t *testing.T) {
+	r := newRig(t)
+	r.approve(socket("db.test"), "1ns")
+	if decision := r.Explain(socket("db.test").Action); decision.Verdict != policy.Ask || len(r.sentinel.Grants()) != 0 {
+		t.Errorf("got %+v", decision)
+	}
+}
