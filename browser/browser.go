@@ -13,7 +13,7 @@ import (
 
 // Connector returns the browser's tools. It starts nothing: Chromium starts
 // with the first page, and ends when the worker stops serving.
-func Connector() *connectors.Connector { return new(session).connector() }
+func Connector() *connectors.Connector { return newSession().connector() }
 
 func (s *session) connector() *connectors.Connector {
 	c := connectors.New("browser")

@@ -87,8 +87,8 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 
 // recognise gives each control its ref. No ref is ever given twice.
 func (s *session) recognise(t *tab, v *view) {
-	if t.elements == nil || t.shown != nil && t.shown.Top.Loader != v.Top.Loader {
-		t.shown, t.focus = nil, ""
+	if t.elements == nil || t.document != v.Top.Loader {
+		t.document, t.shown, t.focus = v.Top.Loader, nil, ""
 		t.elements = map[elementKey]*element{}
 	}
 	for _, control := range v.Controls {

@@ -103,7 +103,7 @@ func launch(ctx context.Context, settings proto.Settings, gate *gate) (*chromium
 		}
 	}
 	ctx, release := chromedp.NewExecAllocator(ctx, options...)
-	ctx, _ = chromedp.NewContext(ctx) //nolint:govet // release cancels it
+	ctx, _ = chromedp.NewContext(ctx) // release cancels it
 	c := &chromium{ctx: ctx, stop: func() { release(); _ = os.RemoveAll(home) }}
 	context.AfterFunc(ctx, c.stop)
 	if err := c.start(home, gate); err != nil {

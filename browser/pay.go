@@ -173,7 +173,7 @@ func (s *session) outcome(ctx context.Context, settlement proto.Settlement, issu
 	case settlement.Charged:
 		result.Amount, result.Currency = settlement.Amount.Decimal(), settlement.Amount.Currency
 	case issued:
-		result.Note = "The shop took no payment, and the card is cancelled."
+		result.Note = "The single-use card was not charged, and is cancelled. See what the page says before you try again."
 	default:
 		result.Note = "The button was clicked. The shop has the card on file, so only its page can tell whether it was charged."
 	}

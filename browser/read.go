@@ -108,7 +108,7 @@ func (s *session) aftermath(ctx context.Context, err error) (report, error) {
 		err = s.settle(ctx)
 	}
 	if refusal := s.gate.refused(); refusal != nil {
-		if t := s.tab(); t != nil && t.shown == nil && len(s.tabs) > 1 { // a pop-up that was left blank
+		if t := s.tab(); t != nil && t.document == "" && len(s.tabs) > 1 { // a pop-up that was left blank
 			s.closeTab()
 		}
 		return report{}, refusal

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -42,9 +43,15 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, session: new(session), pages: map[string]http.Handler{}}
+	r := &rig{t: t, session: newSession(), pages: map[string]http.Handler{}}
 	server := httptest.NewUnstartedServer(r)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if !strings.HasSuffix(hello.ServerName, ".test") {
+			t.Errorf("Chromium made a connection of its own, to %q", hello.ServerName)
+		}
+		return nil, nil
+	}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	t.Cleanup(func() {
@@ -144,13 +151,17 @@ func (r *rig) run(name string, test func(*testing.T)) {
 	outer.Run(name, func(t *testing.T) {
 		r.t = t
 		defer func() { r.t = outer }()
-		r.locked(func() { r.requests, r.proposals, r.settles, r.replies, r.meanwhile, r.settle = nil, nil, nil, nil, nil, nil })
+		r.locked(func() {
+			r.requests, r.proposals, r.settles, r.replies, r.meanwhile, r.settle = nil, nil, nil, nil, nil, nil
+		})
 		test(t)
 	})
 }
 
-func (r *rig) handle(where string, handler http.Handler) { r.locked(func() { r.pages[where] = handler }) }
-func (r *rig) serve(where, html string)                  { r.handle(where, page200(html)) }
+func (r *rig) handle(where string, handler http.Handler) {
+	r.locked(func() { r.pages[where] = handler })
+}
+func (r *rig) serve(where, html string) { r.handle(where, page200(html)) }
 
 // show opens a page with the given markup at a new address on site.test.
 func (r *rig) show(html string) reply {

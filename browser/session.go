@@ -13,9 +13,6 @@ import (
 	"github.com/gatehouse/gatehouse/connectors"
 )
 
-// hungAfter is how long a page may take over one step.
-const hungAfter = 30 * time.Second
-
 var (
 	errNoPage  = errors.New("no page is open")
 	errDialog  = errors.New("a dialog is open")
@@ -26,6 +23,8 @@ var (
 // session is one task's browser.
 type session struct {
 	gate gate
+	// hungAfter is how long a page may take over one step.
+	hungAfter time.Duration
 
 	// turn is held for the whole of a call, so nothing else reads or acts while
 	// a card is live. It guards the fields below.
@@ -34,6 +33,8 @@ type session struct {
 	tabs     []*tab // the last is the one in use; before a pop-up comes its opener
 	lastRef  int
 }
+
+func newSession() *session { return &session{hungAfter: 30 * time.Second} }
 
 // ensureTab starts Chromium and opens a tab, where either is missing or stuck.
 func (s *session) ensureTab(ctx context.Context) error {
@@ -104,15 +105,18 @@ func (s *session) followTabs(ctx context.Context) (bool, error) {
 			s.tab().site = before.site
 		}
 	}
+	if t := s.tab(); t != before && t != nil {
+		t.shown = nil
+	}
 	return s.tab() != before, nil
 }
 
 // limit gives a context that ends with errHung when a step takes too long.
 func (s *session) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	start := time.Now()
+	start, limit := time.Now(), s.hungAfter
 	go func() {
-		for left := hungAfter; left > 0; left = s.gate.patience(start, hungAfter) {
+		for left := limit; left > 0; left = s.gate.patience(start, limit) {
 			select {
 			case <-ctx.Done():
 				return

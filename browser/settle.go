@@ -88,8 +88,12 @@ func (t *tab) busy(g *gate, start time.Time) (wait time.Duration, activity int) 
 	case t.loading:
 		return restlessAfter - time.Since(t.parsed), t.activity
 	}
-	for _, request := range t.requests {
-		wait = max(wait, restlessAfter-time.Since(request.started))
+	for id, request := range t.requests {
+		if left := restlessAfter - time.Since(request.started); left <= 0 {
+			delete(t.requests, id)
+		} else if !request.ended {
+			wait = max(wait, left)
+		}
 	}
 	return min(wait, g.patience(start, restlessAfter)), t.activity
 }

@@ -25,7 +25,8 @@ type tab struct {
 	close func()
 
 	// These belong to the call that has the turn.
-	site     string // the latest web address that it showed
+	site     string       // the latest web address that it showed
+	document cdp.LoaderID // the top one, when it was last read
 	elements map[elementKey]*element
 	shown    *view  // what the agent last saw
 	focus    string // the ref of the control that was last used
@@ -46,6 +47,7 @@ type tab struct {
 type request struct {
 	frame   cdp.FrameID
 	started time.Time
+	ended   bool
 }
 
 // newTab attaches to a tab, or with no id opens one. ctx limits only the wait for it.
@@ -82,11 +84,27 @@ func send[P, R any](ctx context.Context, to cdp.Session, command cdp.Command[P, 
 }
 
 func (t *tab) adoptFrame(ctx context.Context, frame *chromedp.Target, info *target.Info) error {
-	if info.Type == "iframe" {
-		t.update(func() { t.frames[frame] = true; t.activity++ })
-		context.AfterFunc(ctx, func() { t.update(func() { delete(t.frames, frame) }) })
+	if info.Type != "iframe" {
+		return nil
 	}
-	return nil
+	t.update(func() { t.frames[frame] = true; t.activity++ })
+	context.AfterFunc(ctx, func() { t.update(func() { delete(t.frames, frame) }) })
+	relay(ctx, t, frame, network.RequestWillBeSent)
+	relay(ctx, t, frame, network.LoadingFinished)
+	relay(ctx, t, frame, network.LoadingFailed)
+	return send(ctx, frame, network.Enable, network.EnableParams{})
+}
+
+// relay has the tab hear one kind of a frame's events. Kinds may overtake each other.
+func relay[E any](ctx context.Context, t *tab, frame *chromedp.Target, kind cdp.Event[E]) {
+	events := cdp.Events(ctx, frame, kind)
+	go func() {
+		for event, err := range events {
+			if err == nil {
+				t.hear(&event)
+			}
+		}
+	}()
 }
 
 // update changes the tab's state, and wakes whoever waits for it to settle.
@@ -107,13 +125,13 @@ func (t *tab) hear(event any) {
 		case *network.EventRequestWillBeSent:
 			switch event.Type {
 			case network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypeScript, network.ResourceTypeDocument:
-				t.requests[event.RequestID] = request{event.FrameID, time.Now()}
+				t.requests[event.RequestID] = request{event.FrameID, time.Now(), t.requests[event.RequestID].ended}
 				t.activity++
 			}
 		case *network.EventLoadingFinished:
-			delete(t.requests, event.RequestID)
+			t.requests[event.RequestID] = request{started: time.Now(), ended: true}
 		case *network.EventLoadingFailed:
-			delete(t.requests, event.RequestID)
+			t.requests[event.RequestID] = request{started: time.Now(), ended: true}
 		case *page.EventFrameDetached: // its requests end in another renderer, or never
 			for id, request := range t.requests {
 				if request.frame == event.FrameID {
@@ -126,12 +144,15 @@ func (t *tab) hear(event any) {
 			if t.activity++; t.isTop(event.FrameID) {
 				t.loading, t.parsed = true, time.Time{}
 			}
+		case *page.EventFrameNavigated:
+			if t.isTop(event.Frame.ID) {
+				clear(t.requests) // the old document's, of whose end nothing is said
+			}
 		case *page.EventDomContentEventFired:
 			t.parsed = time.Now()
 		case *page.EventFrameStoppedLoading:
 			if t.isTop(event.FrameID) {
 				t.loading = false
-				clear(t.requests)
 			}
 		case *page.EventJavascriptDialogOpening:
 			t.dialogOpened(event)

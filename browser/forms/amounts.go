@@ -27,12 +27,13 @@ var signs = sync.OnceValue(func() map[string][]string {
 })
 
 const (
-	signPattern   = `(?:\b[A-Z]{1,2})?\$|[€£¥円元₹₩원₽₺₪₴₫฿₱]|zł|Kč|Ft\b|kr\b\.?`
+	signPattern   = `(?:\b(?:US|CA|AU|NZ|MX|HK|NT) |\b[A-Z]{1,2})?\$|[€£¥円元₹₩원₽₺₪₴₫฿₱]|zł|Kč|Ft\b|kr\b\.?`
 	digitsPattern = `\d+(?:[.,'’` + tree.Seam + `]\d+| \d{3}\b)*(?:[.,][-–])?`
 )
 
 var (
 	numberIn   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(digitsPattern) })
+	scale      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[kKmM]\b|[万千만천])`) })
 	unitBefore = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`([-−]?)(?:([A-Z]{3}) ?)?(` + signPattern + `)? ?$`)
 	})
@@ -55,7 +56,7 @@ func prices(text string, local []string) (found []price, rest string) {
 		before := unitBefore().FindStringSubmatch(text[max(from, at[0]-16):at[0]])
 		after := unitAfter().FindStringSubmatch(text[at[1]:])
 		codes := slices.DeleteFunc([]string{before[2], after[2]}, func(code string) bool { return !isCode(code) })
-		sign := strings.TrimSuffix(before[3], ".")
+		sign := strings.ReplaceAll(strings.TrimSuffix(before[3], "."), " ", "")
 		if sign == "" {
 			sign = strings.TrimSuffix(after[1], ".")
 			// In "2 $5.00" the sign belongs to the second number.
@@ -72,8 +73,9 @@ func prices(text string, local []string) (found []price, rest string) {
 		}
 		// Digits that follow, as in "12€50" or "$12 50", may be cents.
 		trailing := startsWithDigit(strings.TrimPrefix(text[end:], " "))
+		scaled := scale().MatchString(text[end:])
 		money, ok := parseAmount(text[at[0]:at[1]], currencyOf(sign, codes, local))
-		found = append(found, price{money, ok && before[1] == "" && !trailing})
+		found = append(found, price{money, ok && before[1] == "" && !trailing && !scaled})
 		words.WriteString(text[from:at[0]-len(before[0])] + " ")
 		if !isCode(before[2]) {
 			words.WriteString(before[2] + " ")
@@ -89,7 +91,7 @@ func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && 
 
 func isCode(code string) bool {
 	_, err := currency.ParseISO(code)
-	return err == nil && !slices.Contains([]string{"ALL", "TOP", "XXX"}, code) // more often words
+	return err == nil && code == strings.ToUpper(code) && !slices.Contains([]string{"ALL", "TOP", "XXX"}, code) // more often words
 }
 
 // currencyOf is "" in doubt.

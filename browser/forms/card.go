@@ -38,7 +38,7 @@ var (
 		`beveiligingscode`, `sakerhetskod`, `kod (zabezp|bezp)`, `код безопасности`, `セキュリティ ?コード`, `安全码`, `보안 ?코드`)
 	expiryWords = phrases(
 		`\bexp\b|expir|\bexp ?(date|month|year|mo|yr)|valid (thru|through|until|to)`, `ablauf|gultig|validite|caducidad|vencimiento`,
-		`scadenza|validade|verval|geldig|giltig|waznosci|срок действия|有効期限|有效期|유효 ?기간`)
+		`scadenza|validad|verval|geldig|giltig|waznosci|срок действия|有効期限|有效期|유효 ?기간`)
 	bothWords   = phrases(`\bmm ?(yy|jj|aa|rr)`, `month (and )?year`, `мм гг`)
 	monthWords  = phrases(`month|\b(mm|mo|monat|mois|mes|mese|maand|manad|miesiac)\b|месяц|月|월`)
 	yearWords   = phrases(`year|\b(yy|yyyy|yr|jj|jjjj|aa|aaaa|jahr|annee|ano|anno|jaar|rok)\b|год|年|년`)

@@ -150,7 +150,7 @@ func localCurrencies(page *tree.Page, runs []string) []string {
 	var codes []string
 	for _, run := range runs {
 		for word := range strings.FieldsFuncSeq(run, func(r rune) bool { return !unicode.IsLetter(r) }) {
-			if len(word) == 3 && word == strings.ToUpper(word) && isCode(word) && !slices.Contains(codes, word) {
+			if len(word) == 3 && isCode(word) && !slices.Contains(codes, word) {
 				codes = append(codes, word)
 			}
 		}

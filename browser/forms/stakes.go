@@ -1,6 +1,7 @@
 package forms
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -87,7 +88,11 @@ func Click(page *tree.Page, control *tree.Node) Stakes {
 	case ordinary:
 		return Stakes{}
 	case canPay(page):
-		if says(goAheadWords) || says(recurringWords) || submits(control) && len(Cards(page)) == 0 {
+		pays := says(goAheadWords) || says(recurringWords)
+		if len(Cards(page)) == 0 { // a card on file is shown on other pages than checkouts too
+			pays = (pays || submits(control)) && ReadBill(page, control).Totalled
+		}
+		if pays {
 			return Stakes{Pays: true}
 		}
 		return Stakes{Risk: mayPay}
@@ -102,10 +107,11 @@ func Click(page *tree.Page, control *tree.Node) Stakes {
 func Enter(page *tree.Page, field *tree.Node) Stakes {
 	if field != nil && field.Form() != nil {
 		form := field.Form()
-		for _, control := range page.Controls {
-			if submits(control) && control.Form() == form {
-				return Click(page, control)
-			}
+		buttons := slices.DeleteFunc(slices.Clone(page.Controls), func(c *tree.Node) bool { return !submits(c) || c.Form() != form })
+		if len(buttons) > 0 {
+			// The key uses the first button, but a script may prefer the last.
+			first, last := Click(page, buttons[0]), Click(page, buttons[len(buttons)-1])
+			return Stakes{first.Pays || last.Pays, cmp.Or(first.Risk, last.Risk)}
 		}
 	}
 	if canPay(page) {

@@ -33,13 +33,16 @@ type renderer struct {
 }
 
 func (r *renderer) node(n *Node) {
-	if n.blank() {
+	if n.blank() && (n.sight != seen || n.Parent.Tag != "pre") {
 		r.line.WriteByte(' ')
 		return
 	}
 	if n.Role != "" {
 		r.control(n)
 		return
+	}
+	if n.awaitsScrolling() {
+		r.line.WriteString(" (more appears here after browser.scroll) ")
 	}
 	if n.sight == seen && r.mute == 0 {
 		r.text(n)
@@ -80,6 +83,14 @@ func (r *renderer) children(n *Node) {
 func (r *renderer) text(n *Node) {
 	if n.style.dotted && n.text != "" {
 		r.line.WriteString("(masked)")
+		return
+	}
+	if strings.Contains(n.text, "\n") && n.Closest(func(n *Node) bool { return n.Tag == "pre" }) != nil {
+		for line := range strings.Lines(n.text) {
+			if r.line.WriteString(escape(line)); strings.HasSuffix(line, "\n") {
+				r.flush()
+			}
+		}
 		return
 	}
 	r.line.WriteString(escape(n.text))
@@ -144,7 +155,7 @@ func (r *renderer) control(n *Node) {
 	for _, state := range n.states() {
 		r.line.WriteString(" " + state)
 	}
-	r.line.WriteString(n.shownValue() + " ")
+	r.line.WriteString(n.shownValue())
 	if !n.IsField() && !n.Editable() {
 		// The text is shown again only if the name is something else.
 		if strings.Contains(n.Name, n.Text()) || n.Name == n.speech() {
@@ -152,6 +163,7 @@ func (r *renderer) control(n *Node) {
 			defer func() { r.mute-- }()
 		}
 		if n.holds || r.mute == 0 {
+			r.line.WriteByte(' ')
 			r.children(n)
 		}
 	}

@@ -111,11 +111,11 @@ func (p *Page) findControls(n *Node, inControl bool) {
 
 // actsAsButton finds controls that are made of plain elements and a script.
 func (n *Node) actsAsButton() bool {
-	if n.sight != seen || n.holds || n.Tag == "html" || n.Tag == "body" || n.Tag == "#text" ||
-		strings.HasPrefix(n.Tag, "::") || n.Closest(func(n *Node) bool { return n.Labelled() != nil }) != nil {
+	if n.sight != seen || n.holds || n.Tag == "html" || n.Tag == "body" || n.Tag == "#text" || strings.HasPrefix(n.Tag, "::") {
 		return false
 	}
-	return n.listens || n.style.pointer && (n.Parent.style == nil || !n.Parent.style.pointer)
+	invites := n.listens || n.style.pointer && (n.Parent.style == nil || !n.Parent.style.pointer)
+	return invites && n.Closest(func(n *Node) bool { return n.Labelled() != nil }) == nil
 }
 
 // face is nil for a control that nobody could see. Styled check boxes and lists

@@ -92,7 +92,7 @@ func (v view) apply(n *Node) view {
 // inside is the view of the node's children.
 func (v view) inside(n *Node) view {
 	s := n.style
-	if n.Tag != "html" && n.Tag != "body" && s.display != "inline" { // their overflow is the window's
+	if !n.overflowsAsWindow() && s.display != "inline" {
 		if v.clip.intersect(n.box).tiny() && s.overflowX != "visible" && s.overflowY != "visible" {
 			v.clip = box{}
 		} else {
@@ -104,6 +104,11 @@ func (v view) inside(n *Node) view {
 		v.floatClip = v.clip
 	}
 	return v
+}
+
+// overflowsAsWindow reports whether the node's overflow applies to the window instead of to its own box.
+func (n *Node) overflowsAsWindow() bool {
+	return n.Tag == "html" || n.Tag == "body" && (n.Parent.style == nil || n.Parent.style.overflowY == "visible")
 }
 
 // overflow narrows or widens a clip along one axis. What can be scrolled to is in sight.
@@ -139,6 +144,19 @@ func (v view) blendsIn(n *Node) bool {
 	}
 	return ink.over(v.background).distance(v.background) < minContrast &&
 		!slices.ContainsFunc(n.Frame.pictures, func(b box) bool { return !b.intersect(n.box).tiny() })
+}
+
+// awaitsScrolling reports whether Chromium has put off laying out the node's content.
+func (n *Node) awaitsScrolling() bool {
+	if n.sight < spoken || !n.style.lazy || len(n.Children) == 0 {
+		return false
+	}
+	for inner := range n.all() {
+		if inner != n && inner.style != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // isPicture reports whether the node may give a background to text outside it.

@@ -23,6 +23,7 @@ type style struct {
 	opacity, fontSize    float64
 	ink, background      colour
 	invisible, skipped   bool // the element itself; its content
+	lazy                 bool // its content is laid out only near the viewport
 	image, clippedAway   bool
 	pointer              bool
 	struck, dotted       bool
@@ -41,6 +42,7 @@ func parseStyle(key styleKey, text table) *style {
 		ink: parseColour(value["-webkit-text-fill-color"]), background: parseColour(value["background-color"]),
 		invisible: value["visibility"] == "hidden" || value["visibility"] == "collapse",
 		skipped:   value["content-visibility"] == "hidden",
+		lazy:      value["content-visibility"] == "auto",
 		image:     set("background-image"), pointer: value["cursor"] == "pointer",
 		struck: strings.Contains(value["text-decoration-line"], "line-through"), dotted: set("-webkit-text-security"),
 	}
