@@ -12,7 +12,7 @@ import (
 func Find(configured string) (path string, err error) {
 	if configured != "" {
 		if path, err = exec.LookPath(configured); err != nil {
-			return "", fmt.Errorf("there is no Chromium to run at %q; correct that path in the settings, or remove it to use the system's", configured)
+			return "", fmt.Errorf("there is no Chromium to run at %q; install it there, or correct that path in the settings", configured)
 		}
 		return filepath.Abs(path)
 	}
