@@ -93,7 +93,7 @@ func verdict(text string) (policy.Verdict, error) {
 }
 
 func methods(texts []string) (methods []string, err error) {
-	known := strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS QUERY TRACE PROPFIND PROPPATCH REPORT SEARCH MKCOL MKCALENDAR COPY MOVE LOCK UNLOCK PURGE")
+	known := policy.Methods()
 	for _, text := range texts {
 		method := strings.ToUpper(strings.TrimSpace(text))
 		if !slices.Contains(known, method) {

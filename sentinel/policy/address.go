@@ -42,7 +42,7 @@ func (p *Policy) RefuseAddress(host string, port uint16, to netip.AddrPort) stri
 	}
 	named := false
 	for _, rule := range p.hosts[name].every() {
-		if rule.Then == Deny && host != name && rule.whole() && rule.Tool == "" && rule.Host.mightMatch(name, to.Port()) {
+		if rule.Then == Deny && host != name && rule.whole() && rule.Tool == "" && rule.Host.MightMatch(name, to.Port()) {
 			return fmt.Sprintf("%s is at an address that the rule at %s denies", host, rule.Source)
 		}
 		named = named || rule.Then == Allow && host == name && rule.Host.Match(name, to.Port())

@@ -91,8 +91,8 @@ func (p HostPattern) Match(host string, port uint16) bool {
 	return p.matchName(host) && (p.Port == port || p.Port == 0 && webPort(port))
 }
 
-// mightMatch is Match for a rule that tightens: with no port, it means all.
-func (p HostPattern) mightMatch(host string, port uint16) bool {
+// MightMatch is Match for a rule that tightens: with no port, it means all.
+func (p HostPattern) MightMatch(host string, port uint16) bool {
 	return p.matchName(host) && (p.Port == 0 || p.Port == port)
 }
 

@@ -47,6 +47,13 @@ func readPath(wire string) readings {
 	return r
 }
 
+// LoosePath is a path as the most forgiving server would read it, in lower
+// case. If it climbs, some server might take it for any other path.
+func LoosePath(wire string) (loose string, climbs bool) {
+	r := readPath(wire)
+	return r.folded, r.climbs
+}
+
 // climbs also counts "..." and ".. ", which Windows trims, and a ".." that ends
 // where a second parser or a C string would.
 func climbs(loose string) bool {

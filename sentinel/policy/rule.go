@@ -82,7 +82,7 @@ func (r *compiled) certainlyFits(a *Action, path *readings) bool {
 }
 
 func (r *compiled) mightFit(a *Action, path *readings) bool {
-	if !r.Host.mightMatch(a.Host, a.Port) {
+	if !r.Host.MightMatch(a.Host, a.Port) {
 		return false
 	}
 	if a.Protocol == TCP {
@@ -100,4 +100,9 @@ func (r *Rule) listsMethod(a *Action) bool {
 func MatchTool(pattern, tool string) bool {
 	ok, _ := path.Match(pattern, tool) // patterns are checked when they are read
 	return ok && tool != ""
+}
+
+// Methods lists the HTTP methods that a rule may name.
+func Methods() []string {
+	return strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS QUERY TRACE PROPFIND PROPPATCH REPORT SEARCH MKCOL MKCALENDAR COPY MOVE LOCK UNLOCK PURGE")
 }
