@@ -1,0 +1,282 @@
+package egress
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/egress/inspect"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// exchange is one request and its response.
+type exchange struct {
+	*link
+	w     http.ResponseWriter
+	r     *http.Request
+	rules *policy.Policy
+
+	// path and query are as the client spelt them. query starts with its "?".
+	path, query string
+	header      http.Header
+	body        spool
+	// partial says that the client has more to send than body holds.
+	partial bool
+	digest  hash.Hash
+	// decoded stands in for an encoded body that has a surrogate in it.
+	decoded *spool
+
+	request sentinel.Request
+	remotes []inspect.Remote
+	swaps   swaps
+	shares  []*share
+}
+
+func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	g := l.gate
+	x := &exchange{link: l, w: w, r: r, rules: g.cell.Task.Policy(), header: r.Header, body: g.newSpool()}
+	defer x.release()
+	x.begin()
+	defer g.requests.Add(-1)
+	if g.requests.Add(1) > maxRequests {
+		x.refuse("the task has too many requests under way")
+		return
+	}
+	if reason := x.malformed(); reason != "" {
+		x.refuse(reason)
+		return
+	}
+	if err := x.read(); err != nil {
+		x.fail(err)
+		return
+	}
+	ruling, ok := x.judge()
+	if !ok {
+		return
+	}
+	if ruling.Header != nil && !x.restore(ruling.Header) {
+		return
+	}
+
+	ctx, cut := context.WithCancel(r.Context())
+	defer cut()
+	flow := ruling.Open(cut)
+	defer flow.Close()
+	if err := x.forward(ctx, flow); err != nil {
+		x.fail(err)
+	}
+}
+
+func (x *exchange) release() {
+	x.body.close()
+	for _, share := range x.shares {
+		_ = share.hold(0) // giving back cannot fail
+	}
+	if x.decoded != nil {
+		x.decoded.close()
+	}
+}
+
+// begin describes the request as far as its first line does.
+func (x *exchange) begin() {
+	target := x.r.RequestURI
+	if !strings.HasPrefix(target, "/") && x.r.URL.IsAbs() {
+		target = x.r.URL.RequestURI()
+	}
+	x.path, _, _ = strings.Cut(target, "?")
+	x.query = target[len(x.path):]
+	action := policy.Action{Class: proto.Write, Protocol: policy.HTTP, Host: x.host, Port: x.port, Method: x.r.Method, Path: x.path}
+	if x.r.TLS != nil {
+		action.Protocol = policy.HTTPS
+	}
+	if action.Method == http.MethodGet || action.Method == http.MethodHead {
+		action.Class = proto.Fetch
+	}
+	x.request = sentinel.Request{Action: action, Summary: summary(&action), Process: x.process}
+}
+
+// malformed says why the request cannot be judged as what it claims to be, or "".
+func (x *exchange) malformed() string {
+	name, port, err := net.SplitHostPort(x.r.Host)
+	if err != nil {
+		name, port = x.r.Host, ""
+	}
+	_, upgrade := x.header["Upgrade"]
+	switch {
+	case x.host == "":
+		return unknownAddress
+	case x.r.Method == http.MethodConnect:
+		return "Gatehouse is not to be set as a proxy; connect to the host itself"
+	case x.r.TLS != nil && x.r.TLS.ServerName != "" && !x.names(x.r.TLS.ServerName):
+		return "the TLS server name is not that of the address dialled, " + x.host
+	case name != "" && !x.names(name) || port != "" && port != strconv.Itoa(int(x.port)):
+		return "the Host header is not that of the address dialled, " + x.host
+	case upgrade && (!inspect.WebSocket(x.header) || x.r.Method != http.MethodGet || x.r.ContentLength != 0):
+		return "a connection can be upgraded only to a WebSocket, since Gatehouse could not judge what follows"
+	case !strings.HasPrefix(x.path, "/") || strings.ContainsAny(x.r.RequestURI, "# "):
+		return "the request's target is not a path and a query"
+	}
+	return ""
+}
+
+// read takes in as much of the body as the verdict needs, and inspects it.
+func (x *exchange) read() error {
+	x.digest = sha256.New()
+	fmt.Fprintf(x.digest, "%s %s %d %s %s%s %t\n", x.request.Action.Protocol, x.host, x.port, x.r.Method, x.path, x.query, inspect.WebSocket(x.header))
+	// A gRPC client may wait for an answer before it says the rest.
+	duplex := x.r.ProtoMajor == 2 && x.r.ContentLength < 0 && framed(x.header)
+	x.partial = x.r.ContentLength != 0
+	if x.partial && !duplex {
+		if err := x.take(inspect.Limit + 1); err != nil {
+			return err
+		}
+	}
+	if err := x.inspect(); err != nil {
+		return err
+	}
+	// The owner approves exact bytes, so then all of them have to be held.
+	if x.partial && !duplex && len(x.asking()) > 0 {
+		if x.r.ContentLength > maxSpooled {
+			return errSpoolFull
+		}
+		if err := x.take(math.MaxInt64); err != nil {
+			return err
+		}
+		x.request.Action.Bytes = x.size()
+	}
+	switch {
+	case duplex:
+		x.digest.Write([]byte{1})
+	case x.partial:
+		_, _ = io.WriteString(x.digest, rand.Text()) // no other request is known to be the same
+	default:
+		x.digest.Write([]byte{0})
+	}
+	x.digest.Sum(x.request.Digest[:0])
+	return nil
+}
+
+func (x *exchange) take(limit int64) error {
+	source := &io.LimitedReader{R: x.r.Body, N: limit}
+	err := pump(io.MultiWriter(&x.body, x.digest), source)
+	x.partial = source.N == 0
+	if _, own := errors.AsType[ownError](err); err != nil && !own {
+		return ownError("the request's body was cut short or malformed; send it again")
+	}
+	return err
+}
+
+// size is all that the cell chooses of what goes out.
+func (x *exchange) size() int64 {
+	size := len(x.r.Method) + len(x.path) + len(x.query)
+	for name, values := range x.header {
+		for _, value := range values {
+			size += len(name) + len(value)
+		}
+	}
+	return int64(size) + x.body.size
+}
+
+func (x *exchange) inspect() error {
+	if x.body.file == nil && x.header["Content-Encoding"] == nil {
+		return x.inspectNow()
+	}
+	return x.gate.proxy.inTurn(x.r.Context(), x.inspectNow)
+}
+
+func (x *exchange) inspectNow() error {
+	data, err := x.body.load(inspect.Limit)
+	if err != nil {
+		return err
+	}
+	report := inspect.Read(&inspect.Request{
+		Method: x.r.Method, Path: x.path, Query: strings.TrimPrefix(x.query, "?"), Header: x.header, Body: data, Partial: x.partial || x.body.size > inspect.Limit,
+	})
+	report.Pin(x.rules.PinnedFields(x.host))
+	x.swaps = x.gate.keyringFor(x.host, x.port).findSwaps(x.r.TLS != nil, x.path, x.header, report)
+	if x.gate.cell.Page {
+		x.swaps, report.Remotes = swaps{}, nil
+	}
+
+	action := report.Action
+	action.Protocol, action.Host, action.Port, action.Bytes = x.request.Action.Protocol, x.host, x.port, x.size()
+	if x.swaps.refusal != "" {
+		action.Forbidden = x.swaps.refusal
+	}
+	x.request.Action, x.request.Summary, x.request.Header, x.remotes = action, summary(&action), x.header, report.Remotes
+	x.request.Details = x.details(report)
+
+	if len(x.swaps.body) > 0 && x.header["Content-Encoding"] != nil {
+		if x.decoded != nil {
+			x.decoded.close()
+		}
+		x.decoded = new(x.gate.newSpool())
+		_, err = x.decoded.Write(report.Body)
+	}
+	return err
+}
+
+// restore goes back to the header that the owner was shown, which may be that
+// of an earlier try, and checks its credentials again.
+func (x *exchange) restore(shown http.Header) bool {
+	if key := x.header["Sec-Websocket-Key"]; key != nil {
+		shown["Sec-Websocket-Key"] = key // the client checks the answer against it
+	}
+	x.header = shown
+	if err := x.inspect(); err != nil {
+		x.fail(err)
+		return false
+	}
+	if decision := x.gate.cell.Task.Explain(x.request.Action); decision.Verdict == policy.Deny {
+		x.refuse(decision.Reason)
+		return false
+	}
+	return true
+}
+
+func (x *exchange) refuse(reason string) {
+	x.reply(http.StatusForbidden, x.gate.refuse(x.request, reason).Reply)
+}
+
+// fail reports that a request got no response, in Gatehouse's own words.
+func (x *exchange) fail(err error) {
+	if refused, ok := errors.AsType[*refusedAddress](err); ok {
+		x.refuse(refused.reason)
+		return
+	}
+	message, own := errors.AsType[ownError](err)
+	switch {
+	case x.request.ID == "" && own: // there has been no verdict
+		x.refuse(string(message))
+		return
+	case errors.Is(err, sentinel.ErrCut):
+		x.reply(http.StatusForbidden, proto.Reply{Status: proto.Denied, ID: x.request.ID, Message: "Gatehouse cut this request off, since it is no longer allowed. Tell the owner if you need it."})
+		return
+	case !own:
+		message = ownError("the connection to " + x.host + " failed or was cut; if the request has an effect, check whether it happened before you repeat it")
+	}
+	x.reply(http.StatusBadGateway, proto.Reply{Status: proto.Error, ID: x.request.ID, Message: "Gatehouse has no response to pass on: " + string(message) + "."})
+}
+
+func (x *exchange) reply(status int, reply proto.Reply) {
+	x.w.Header().Set("Content-Type", "application/json")
+	x.w.Header().Set("Cache-Control", "no-store")
+	if framed(x.header) {
+		// gRPC clients show this, and not the body.
+		x.w.Header().Set("Grpc-Message", reply.Message)
+	}
+	x.w.WriteHeader(status)
+	_ = json.NewEncoder(x.w).Encode(reply) // the client may have gone
+}

@@ -1,0 +1,80 @@
+package egress
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gatehouse/gatehouse/sentinel"
+)
+
+// One cell may have this much under way. Past it, the rest is refused at once.
+const (
+	maxConns    = 1024
+	maxRequests = 512
+	maxSpooled  = 4 << 30
+)
+
+// Cell is whose traffic a gate carries.
+type Cell struct {
+	Task *sentinel.Task
+	// Secrets names the credentials that the task was given.
+	Secrets []string
+	// SessionSecrets names those of the tasks above it. The task cannot use
+	// them, but nobody else's credential passes to their hosts either.
+	SessionSecrets []string
+	// Page says that the cell is a browser's. Its requests are ambient, get no
+	// credentials, and come back unfiltered.
+	Page bool
+	// Resolved, if set, is called before a new name's answer goes out.
+	Resolved func(name string, addr netip.Addr)
+	// Forgotten, if set, is called when a name leaves the table to make room.
+	Forgotten func(name string, addr netip.Addr)
+}
+
+// Gate is one cell's way out.
+type Gate struct {
+	proxy *Proxy
+	cell  Cell
+	ctx   context.Context
+	stop  context.CancelFunc
+	names names
+
+	conns, requests, spooled, held atomic.Int64
+
+	mu       sync.Mutex
+	upstream *upstream
+	// scrubbers are by host.
+	scrubbers map[string]*scrubbers
+}
+
+// Gate makes a cell's gate. It costs nothing until it is used.
+func (p *Proxy) Gate(cell Cell) *Gate {
+	if cell.Page {
+		cell.Secrets, cell.SessionSecrets = nil, nil
+	}
+	g := &Gate{proxy: p, cell: cell}
+	g.ctx, g.stop = context.WithCancel(p.ctx)
+	return g
+}
+
+// Close cuts every connection, and makes ServeDNS and ServeConn return.
+func (g *Gate) Close() { g.stop() }
+
+// judge puts a request to Sentinel, and waits for the owner no longer than the
+// policy says or the client does.
+func (g *Gate) judge(ctx context.Context, request *sentinel.Request) sentinel.Ruling {
+	ctx, cancel := context.WithTimeout(ctx, g.cell.Task.Policy().AskTimeout)
+	defer cancel()
+	request.Action.Ambient = g.cell.Page
+	return g.cell.Task.Judge(ctx, request)
+}
+
+// refuse records that a request cannot go ahead, whatever was ruled before.
+// reason becomes Gatehouse's own voice, so it holds no text from the cell but
+// canonical host names.
+func (g *Gate) refuse(request sentinel.Request, reason string) sentinel.Ruling {
+	request.Action.Forbidden = reason
+	return g.judge(g.ctx, &request)
+}
