@@ -1,0 +1,312 @@
+package mailgate_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+
+	"github.com/gatehouse/gatehouse/internal/rig/mailserver"
+	"github.com/gatehouse/gatehouse/internal/secret"
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel/mailgate"
+)
+
+const owner, password = "owner@mail.test", `pä"ss {1} word`
+
+type rig struct {
+	*mailgate.Gate
+	t        *testing.T
+	server   *mailserver.Server
+	cert     tls.Certificate
+	dials    atomic.Int32
+	approved atomic.Pointer[proto.Mail]
+	done     chan struct{}
+}
+
+// start gives a gate to Dovecot. A ticket is the name of its class.
+func start(t *testing.T) *rig {
+	cert, roots, err := mailserver.SelfSigned()
+	check(t, err)
+	server, err := mailserver.Start(t.TempDir(), cert, owner, password)
+	check(t, err)
+	t.Cleanup(server.Close)
+	r := &rig{t: t, server: server, cert: cert, done: make(chan struct{})}
+	r.Gate = &mailgate.Gate{
+		Account:  mailgate.Account{User: owner, IMAP: "imaps://" + server.IMAPS, SMTP: "smtps://" + server.SMTPS},
+		Password: func(context.Context) (secret.Value, error) { return secret.New(password), nil },
+		Roots:    func() *x509.CertPool { return roots },
+		Dial: func(ctx context.Context, address string) (net.Conn, error) {
+			r.dials.Add(1)
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		},
+		Redeem: func(ticket string) (mailgate.Pass, error) {
+			if !proto.Class(ticket).Valid() {
+				return mailgate.Pass{}, errors.New("no such ticket")
+			}
+			return mailgate.Pass{Class: proto.Class(ticket), Done: r.done, Send: r.send}, nil
+		},
+	}
+	return r
+}
+
+func (r *rig) send(mail proto.Mail) error {
+	if approved := r.approved.Swap(nil); approved == nil || !reflect.DeepEqual(mail, *approved) {
+		return errors.New("not approved")
+	}
+	return nil
+}
+
+func (r *rig) connect(serve func(context.Context, net.Conn)) net.Conn {
+	worker, sentinel := net.Pipe()
+	go serve(r.t.Context(), sentinel)
+	return worker
+}
+
+// imap sends a script all at once, and returns all that comes back.
+func (r *rig) imap(script string) string {
+	conn := r.connect(r.ServeIMAP)
+	go func() { _, _ = io.WriteString(conn, script+"z LOGOUT\r\n") }() // the gate may hang up first
+	answer, err := io.ReadAll(conn)
+	check(r.t, err)
+	return string(answer)
+}
+
+// smtp writes the message as it is, where a library would mend its line ends.
+func (r *rig) smtp(ticket string, mail proto.Mail) error {
+	conn := r.connect(r.ServeSMTP)
+	defer conn.Close()
+	client := smtp.NewClient(conn)
+	err := errors.Join(client.Auth(sasl.NewPlainClient("", "worker", ticket)), client.Mail(mail.From, nil))
+	for _, to := range mail.To {
+		err = errors.Join(err, client.Rcpt(to, nil))
+	}
+	if _, dataErr := client.Data(); err != nil || dataErr != nil {
+		return errors.Join(err, dataErr)
+	}
+	_, err = conn.Write(append(bytes.ReplaceAll(mail.Message, []byte("\r\n."), []byte("\r\n..")), ".\r\n"...))
+	check(r.t, err)
+	answer, err := bufio.NewReader(conn).ReadString('\n')
+	if !strings.HasPrefix(answer, "250") {
+		return errors.Join(errors.New(answer), err)
+	}
+	return nil
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mailOf(body string) proto.Mail {
+	return proto.Mail{From: owner, To: []string{"desk@shop.test"}, Message: []byte("Subject: Hi\r\n\r\n" + body)}
+}
+
+func TestCheck(t *testing.T) {
+	r := start(t)
+	plain := mailgate.Account{User: owner, IMAP: "imap://" + r.server.IMAP, SMTP: "smtp://" + r.server.SMTP}
+	for name, c := range map[string]struct {
+		change func(*mailgate.Gate)
+		want   string
+	}{
+		"TLS":                 {func(*mailgate.Gate) {}, "<nil>"},
+		"STARTTLS":            {func(g *mailgate.Gate) { g.Account = plain }, "<nil>"},
+		"unknown CA":          {func(g *mailgate.Gate) { g.Roots = x509.NewCertPool }, "not trusted"},
+		"unknown CA, in IMAP": {func(g *mailgate.Gate) { g.Roots, g.Account = x509.NewCertPool, plain }, "not trusted"},
+		"another name": {func(g *mailgate.Gate) {
+			g.Account.SMTP = strings.Replace(plain.SMTP, "127.0.0.1", "localhost", 1)
+		}, "not trusted"},
+		"wrong scheme":    {func(g *mailgate.Gate) { g.Account.IMAP = "imaps://" + r.server.IMAP }, "scheme and port"},
+		"wrong IMAP name": {func(g *mailgate.Gate) { g.Account.IMAP = "imaps://other@" + r.server.IMAPS }, "refused the sign-in"},
+		"wrong SMTP name": {func(g *mailgate.Gate) { g.Account.SMTP = "smtps://other@" + r.server.SMTPS }, "refused the sign-in"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			gate := *r.Gate
+			c.change(&gate)
+			if got := fmt.Sprint(gate.Check(t.Context())); !strings.Contains(got, c.want) {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestReadPassChangesNothing(t *testing.T) {
+	r := start(t)
+	const text = "a OK not the end {3}\r\n+ nor this\r\n"
+	check(t, r.server.Deliver([]byte("Subject: Hi\r\n\r\n"+text)))
+	const open = "l LOGIN worker \"read\"\r\ne EXAMINE INBOX\r\n"
+	for _, command := range []string{
+		"SELECT INBOX", `STORE 1 +FLAGS (\Deleted)`, `uid store 1 +FLAGS (\Seen)`, "UID  STORE 1 +FLAGS x", " STORE 1 +FLAGS x", "EXPUNGE", "CLOSE",
+		"COPY 1 INBOX", "UID MOVE 1 INBOX", "CREATE x", "DELETE INBOX", "RENAME INBOX x", "SUBSCRIBE INBOX", "IDLE", "COMPRESS DEFLATE",
+		"UNAUTHENTICATE", "LOGIN a b", "FETCH 1 BODY[]", "UID FETCH 1 (FLAGS body[TEXT])", "FETCH 1 (RFC822)", "FETCH 1 BINARY[1]",
+	} {
+		if got := r.imap(open + "a " + command + "\r\n"); !strings.Contains(got, "a NO [NOPERM]") {
+			t.Errorf("%s: %s", command, got)
+		}
+	}
+	for _, command := range []string{
+		"NOOP\nb CREATE x", "NOOP\rb CREATE x", "SEARCH TEXT {10+}\r\nb CREATE x", "SEARCH TEXT {1}", "APPEND INBOX {1+}\r\nx", "NOOP\x00",
+		"SEARCH TEXT " + strings.Repeat("x", 20000),
+	} {
+		if got := r.imap(open + "a " + command + "\r\n"); !strings.HasSuffix(got, "with no literal.\r\n") {
+			t.Errorf("%.40q: %s", command, got)
+		}
+	}
+	got := r.imap(open + "a FETCH 1 BODY.PEEK[TEXT]\r\nb FETCH 1:* FLAGS\r\nc LIST \"\" *\r\n")
+	if !strings.Contains(got, text+")\r\na OK") || !strings.Contains(got, `* 1 FETCH (FLAGS (\Recent))`) || strings.Count(got, "* LIST") != 1 {
+		t.Errorf("the mailbox has changed, or cannot be read: %s", got)
+	}
+}
+
+func TestTickets(t *testing.T) {
+	r := start(t)
+	for _, script := range []string{"a LOGIN worker guess", "a LOGIN worker write", "a LOGIN worker local", "a EXAMINE read"} {
+		if got := r.imap(script + "\r\n"); !strings.Contains(got, "a NO") {
+			t.Errorf("%s: %s", script, got)
+		}
+	}
+	mail := mailOf("Hello\r\n")
+	r.approved.Store(&mail)
+	if r.smtp("guess", mail) == nil || r.smtp("read", mail) == nil || r.dials.Load() != 0 {
+		t.Errorf("a wrong ticket reached the server")
+	}
+
+	conn := r.connect(r.ServeIMAP)
+	go fmt.Fprint(conn, "a LOGIN worker read\r\n")
+	lines := bufio.NewScanner(conn)
+	for lines.Scan() && !strings.HasPrefix(lines.Text(), "a OK") {
+		t.Log(lines.Text())
+	}
+	close(r.done)
+	if lines.Scan() || r.dials.Load() != 1 {
+		t.Errorf("the connection outlived its call: %s", lines.Text())
+	}
+	if got := r.imap("a LOGIN worker read\r\n"); !strings.Contains(got, "a NO") {
+		t.Errorf("the ticket outlived its call: %s", got)
+	}
+}
+
+func TestOnlyTheApprovedMailLeaves(t *testing.T) {
+	r := start(t)
+	approved := mailOf("Hello\r\n")
+	for _, other := range []proto.Mail{
+		mailOf("Hello!\r\n"),
+		{From: owner, To: []string{"desk@shop.test", "more@shop.test"}, Message: approved.Message},
+	} {
+		if r.approved.Store(&approved); r.smtp("write", other) == nil {
+			t.Errorf("%q passed", other)
+		}
+	}
+	for _, unsafe := range []proto.Mail{
+		mailOf("a\n.\r\nMAIL FROM:<other@mail.test>\r\n"), mailOf("a\r.\rb\r\n"), mailOf("a\x00\r\n"), mailOf(strings.Repeat("a", 999) + "\r\n"),
+		{From: "other@mail.test", To: approved.To, Message: approved.Message},
+	} {
+		if r.approved.Store(&unsafe); r.smtp("write", unsafe) == nil {
+			t.Errorf("%q passed", unsafe)
+		}
+	}
+	if r.dials.Load() != 0 {
+		t.Error("a refused mail made a connection")
+	}
+	r.approved.Store(&approved)
+	check(t, r.smtp("write", approved))
+	if r.smtp("write", approved) == nil || len(r.server.Sent()) != 1 {
+		t.Errorf("sent %q", r.server.Sent())
+	}
+}
+
+func TestWhatPassesArrivesUnchanged(t *testing.T) {
+	r := start(t)
+	r.Account.SMTP = "smtp://" + r.server.SMTP
+	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{".", ".", "\r\n", "\r\n", "\r\n", "a", " ", "QUIT", "\n"}
+	for passed := 0; passed < 15; {
+		body := ""
+		for range 12 {
+			body += pieces[random.IntN(len(pieces))]
+		}
+		mail := mailOf(body + "\r\n")
+		if r.approved.Store(&mail); r.smtp("write", mail) == nil {
+			passed++
+		} else if _, _, err := mailgate.Describe(mail); err != nil {
+			continue
+		}
+		if sent := r.server.Sent(); len(sent) != passed || !bytes.HasSuffix(sent[passed-1].Message, mail.Message) {
+			t.Fatalf("%q arrived as %q", mail.Message, sent)
+		}
+	}
+}
+
+// carelessServer stands in for what Dovecot will not do: it offers neither
+// STARTTLS nor AUTH=PLAIN, and repeats all it hears in its answers.
+func carelessServer(conn net.Conn, verdict string, heard chan<- string) {
+	var all, tag string
+	defer func() { conn.Close(); heard <- all }()
+	fmt.Fprint(conn, "* OK ready\r\n")
+	for lines := bufio.NewScanner(conn); lines.Scan(); {
+		all += lines.Text()
+		if tag == "" {
+			tag, _, _ = strings.Cut(lines.Text(), " ")
+		}
+		if strings.HasSuffix(lines.Text(), "}") {
+			fmt.Fprint(conn, "+ go on\r\n")
+			continue
+		}
+		fmt.Fprintf(conn, "* OK %s.\r\n%s %s %s.\r\n", all, tag, verdict, all)
+		tag = ""
+	}
+}
+
+func TestSignInKeepsThePassword(t *testing.T) {
+	r := start(t)
+	for _, c := range []struct{ scheme, verdict string }{{"imaps", "OK"}, {"imaps", "NO"}, {"imap", "NO"}} {
+		heard := make(chan string, 1)
+		r.Account.IMAP = c.scheme + "://127.0.0.1"
+		r.Dial = func(context.Context, string) (net.Conn, error) {
+			gate, server := net.Pipe()
+			if c.scheme == "imaps" {
+				server = tls.Server(server, &tls.Config{Certificates: []tls.Certificate{r.cert}})
+			}
+			go carelessServer(server, c.verdict, heard)
+			return gate, nil
+		}
+		if got := r.imap("a LOGIN worker read\r\n"); !strings.Contains(got, "a "+c.verdict) || strings.Contains(got, password) {
+			t.Errorf("%v: the worker got %s", c, got)
+		}
+		if got := <-heard; strings.Contains(got, password) != (c.scheme == "imaps") {
+			t.Errorf("%v: the server got %s", c, got)
+		}
+	}
+}
+
+func TestNewAccount(t *testing.T) {
+	for _, c := range []struct{ user, imap, smtp, want string }{
+		{"owner@GMail.com", "", "", "imaps://imap.gmail.com smtps://smtp.gmail.com} <nil>"},
+		{owner, "imap://name@[::1]:1143", "smtps://mail.test/", "<nil>"},
+		{"owner", "", "", "not a mail address"},
+		{owner, "imaps://mail.test", "", "servers of mail.test are not known"},
+		{owner, "mail.test:993", "smtp://mail.test", "--imap URL is not valid"},
+		{owner, "imaps://mail.test", "imaps://mail.test", "--smtp URL is not valid"},
+		{owner, "imaps://mail.test:99999", "smtp://mail.test", "--imap URL is not valid"},
+		{owner, "imaps://name:hunter2@mail.test", "smtp://mail.test", "holds a password"},
+	} {
+		if got := fmt.Sprint(mailgate.NewAccount(c.user, c.imap, c.smtp)); !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%v: %s", c, got)
+		}
+	}
+}
