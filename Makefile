@@ -1,0 +1,40 @@
+export CGO_ENABLED = 0
+
+# What `make run` runs in the cell.
+AGENT ?= $$(command -v bash || echo sh)
+LINTER = .tools/golangci-lint-$(LINTER_VERSION)
+LINTER_VERSION = v2.15.0
+
+.PHONY: build run tour test lint generate
+
+build:
+	go build -trimpath -o bin/ ./cmd/gatehouse
+
+run: build
+	@scripts/need run
+	@scratch=$$(mktemp -d -t gatehouse-scratch-XXXXXX) && cd "$$scratch" && \
+	echo "This is a cell. It can write $$scratch and nothing else of yours." >&2 && \
+	echo "A request to the network waits for you: see '$(CURDIR)/bin/gatehouse approvals' in another terminal." >&2 && \
+	"$(CURDIR)/bin/gatehouse" run -- $(AGENT)
+
+tour: build
+	@scripts/need tour
+	go build -trimpath -o bin/ ./internal/rig/cmd/...
+	@bin/tour "$(CURDIR)/bin/gatehouse" "$(CURDIR)/bin/agent"
+
+test:
+	@scripts/need run tour test
+	go mod download
+	scripts/offline go test -timeout 30m ./...
+
+lint: $(LINTER)
+	go vet ./...
+	$(LINTER) run ./...
+
+$(LINTER):
+	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	mv .tools/golangci-lint $@
+
+generate:
+	@scripts/need generate
+	go generate ./...

@@ -1,0 +1,255 @@
+// Package broker wires Gatehouse together. It starts cells for tasks and for
+// workers, carries calls between them, and serves the owner's commands. It
+// decides nothing: every way out that it opens leads to package sentinel.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gatehouse/gatehouse/authd"
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/internal/home"
+	"github.com/gatehouse/gatehouse/internal/secret"
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/config"
+	"github.com/gatehouse/gatehouse/sentinel/egress"
+)
+
+// Options say how to run a broker.
+type Options struct {
+	Dirs home.Dirs
+	// Passphrase opens a vault that has one.
+	Passphrase secret.Value
+	// Idle, if not zero, is how long the broker stays with nothing to do.
+	Idle time.Duration
+	// Ready is called once the owner's socket is open.
+	Ready func()
+}
+
+// ErrRunning says that another broker has these folders.
+var ErrRunning = errors.New("a broker is running already; stop it with `gatehouse stop`, or set another GATEHOUSE_HOME")
+
+type broker struct {
+	// ctx ends when the broker is to stop.
+	ctx  context.Context
+	stop context.CancelFunc
+	dirs home.Dirs
+
+	config   *config.Loader
+	vault    *authd.Client
+	db       *store.DB
+	log      *audit.Log
+	sentinel *sentinel.Sentinel
+	proxy    *egress.Proxy
+	cells    *cell.Host
+	kernel   *kernelRules
+	bus      *bus
+	tools    *toolbox
+	till     till
+	mail     workerSet
+	// trustEnv makes programs in a cell trust the proxy.
+	trustEnv []string
+
+	// busy counts the owner's connections, and so the tasks too.
+	busy sync.WaitGroup
+
+	mu       sync.Mutex
+	tasks    map[string]*task
+	lastUsed time.Time
+
+	// closers are run in reverse.
+	closers []func() error
+}
+
+// Serve runs a broker until ctx ends or the owner stops it.
+func Serve(ctx context.Context, options Options) (err error) {
+	b := &broker{dirs: options.Dirs, tasks: map[string]*task{}, lastUsed: time.Now()}
+	b.ctx, b.stop = context.WithCancel(ctx)
+	defer func() {
+		b.stop()
+		b.busy.Wait()
+		for _, closer := range slices.Backward(b.closers) {
+			err = errors.Join(err, closer())
+		}
+	}()
+	if err := b.open(options); err != nil {
+		return err
+	}
+	listener, err := control.Listen(b.dirs.State)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(b.ctx, func() { _ = listener.Close() })
+	options.Ready()
+	b.busy.Go(func() { b.tend(options.Idle) })
+
+	operations := b.ownerOperations()
+	accept(listener, func(conn net.Conn) {
+		b.busy.Go(func() { b.serveOwner(operations, conn.(*net.UnixConn)) })
+	})
+	return nil
+}
+
+func (b *broker) open(options Options) (err error) {
+	if err := b.dirs.Create(); err != nil {
+		return fmt.Errorf("%w; set GATEHOUSE_HOME to a folder that you can write", err)
+	}
+	if err := b.lock(); err != nil {
+		return err
+	}
+	b.tools = newToolbox()
+	b.config = config.NewLoader(config.Options{Dir: b.dirs.Config, UserHome: b.dirs.User, Tools: b.tools.names, OwnPorts: b.till.ports})
+	if _, err := b.config.Get(""); err != nil {
+		return err
+	}
+	for _, step := range []func(Options) error{b.openVault, b.openSentinel, b.openCells} {
+		if err := step(options); err != nil {
+			return err
+		}
+	}
+	if b.bus, err = startBus(); err != nil {
+		return err
+	}
+	b.onClose(func() error { b.bus.server.Shutdown(); return nil })
+	b.openTill()
+	b.onClose(b.till.close)
+	b.onClose(func() error { b.mail.stopAll(); return nil })
+	return nil
+}
+
+func (b *broker) onClose(closer func() error) { b.closers = append(b.closers, closer) }
+
+func (b *broker) lock() error {
+	file, err := os.OpenFile(lockFile(b.dirs), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return fmt.Errorf("%w; set GATEHOUSE_HOME to a folder that you can write", err)
+	}
+	b.onClose(file.Close)
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return ErrRunning
+	}
+	return nil
+}
+
+func lockFile(dirs home.Dirs) string { return filepath.Join(dirs.State, "broker.lock") }
+
+// AwaitStop returns once no broker has these folders.
+func AwaitStop(dirs home.Dirs) error {
+	file, err := os.Open(lockFile(dirs))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH)
+}
+
+func (b *broker) openVault(options Options) (err error) {
+	b.vault, err = authd.Start(authd.Options{
+		Dir: filepath.Join(b.dirs.State, "vault"), Passphrase: options.Passphrase,
+		CredentialsDir: os.Getenv("CREDENTIALS_DIRECTORY"), PreferKeyring: !b.dirs.Own,
+	})
+	if err == nil {
+		b.onClose(b.vault.Close)
+	}
+	return err
+}
+
+func (b *broker) openSentinel(Options) (err error) {
+	if b.db, err = store.Open(b.ctx, filepath.Join(b.dirs.State, "state.db")); err != nil {
+		return err
+	}
+	b.onClose(b.db.Close)
+	key, err := b.vault.Derive("audit")
+	if err != nil {
+		return err
+	}
+	if b.log, err = audit.Open(b.ctx, b.db, filepath.Join(b.dirs.State, "audit.head"), key); err != nil {
+		return err
+	}
+	b.onClose(b.log.Close)
+	if b.sentinel, err = sentinel.Open(b.ctx, b.db, b.log); err != nil {
+		return err
+	}
+	if b.proxy, err = egress.New(egress.Options{Vault: b.vault, SpoolDir: b.dirs.State}); err != nil {
+		return err
+	}
+	b.onClose(func() error { b.proxy.Close(); return nil })
+	return nil
+}
+
+func (b *broker) openCells(Options) (err error) {
+	files, env := b.proxy.Trust()
+	b.trustEnv = env
+	b.cells, err = cell.NewHost(cell.Options{StateDir: CellsDir(b.dirs), Forbidden: b.dirs.Secret(), Files: files, Spares: 2})
+	if err != nil {
+		return err
+	}
+	b.onClose(b.cells.Close)
+	b.kernel = attachKernelRules(b.cells.Cgroup())
+	b.onClose(b.kernel.close)
+	return nil
+}
+
+// CellsDir is where cells keep what outlasts them.
+func CellsDir(dirs home.Dirs) string { return filepath.Join(dirs.State, "cells") }
+
+// tend does what time alone calls for: it applies edits and expiries to what
+// is running, and stops a broker that is idle or whose home has been deleted.
+func (b *broker) tend(idle time.Duration) {
+	socket, _ := os.Stat(control.SocketPath(b.dirs.State))
+	tick := time.NewTicker(500 * time.Millisecond)
+	defer tick.Stop()
+	for {
+		select {
+		case <-b.ctx.Done():
+			return
+		case <-tick.C:
+		}
+		tasks := b.running()
+		for _, t := range tasks {
+			t.network.follow()
+		}
+		b.sentinel.Review()
+
+		b.mu.Lock()
+		if len(tasks) > 0 {
+			b.lastUsed = time.Now()
+		}
+		unused := idle > 0 && time.Since(b.lastUsed) > idle
+		b.mu.Unlock()
+		if now, err := os.Stat(control.SocketPath(b.dirs.State)); unused || err != nil || !os.SameFile(socket, now) {
+			b.stop()
+		}
+	}
+}
+
+// accept hands each connection to serve, until the listener is closed.
+func accept(listener net.Listener, serve func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			serve(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // out of descriptors, most likely
+			slog.Warn("cannot accept a connection", "error", err)
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/bpf"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/proto"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// kernelRules are the eBPF egress programs, where the kernel allows them.
+type kernelRules struct {
+	egress *bpf.Egress
+	// problem is why there are none.
+	problem error
+}
+
+func attachKernelRules(cgroup string) *kernelRules {
+	if cgroup == "" {
+		return &kernelRules{problem: errors.New("the broker may not make cgroups; run it as root, or in a cgroup that is delegated to you")}
+	}
+	egress, err := bpf.Attach(cgroup, cell.CapturePort)
+	if err != nil {
+		return &kernelRules{problem: err}
+	}
+	// The web's ports always reach the proxy, so that a refusal there is a 403
+	// that says why.
+	everywhere := netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+	shared := []bpf.Rule{{Prefix: everywhere, Allow: true}, {Prefix: everywhere, Port: 80, Allow: true}, {Prefix: everywhere, Port: 443, Allow: true}}
+	for _, private := range policy.PrivateRanges() {
+		shared = append(shared, bpf.Rule{Prefix: private})
+	}
+	if err := egress.SetShared(shared...); err != nil {
+		return &kernelRules{problem: errors.Join(err, egress.Close())}
+	}
+	return &kernelRules{egress: egress}
+}
+
+func (k *kernelRules) close() error {
+	if k.egress == nil {
+		return nil
+	}
+	return k.egress.Close()
+}
+
+// loadKernelRules derives the cell's rules anew from the verdict. The
+// network's lock is held.
+func (n *network) loadKernelRules() {
+	if err := n.kernel.Reset(); err != nil {
+		slog.Warn("cannot reset the kernel's rules", "task", n.task.ID, "error", err)
+	}
+	for _, to := range namedAddresses(n.followed) {
+		n.setKernelRule(to.Addr().String(), to.Addr(), to.Port())
+	}
+	for name, addr := range n.gate.Names() {
+		n.setKernelRules(name, addr)
+	}
+}
+
+// setKernelRules has the kernel refuse a name's ports if Sentinel would. Only
+// a name that is refused on ports that no rule mentions needs exceptions.
+func (n *network) setKernelRules(name string, addr netip.Addr) {
+	refused := n.setKernelRule(name, addr, 0)
+	for _, port := range n.followed.Ports() {
+		if n.refuses(name, port) != refused {
+			n.setKernelRule(name, addr, port)
+		}
+	}
+}
+
+func (n *network) setKernelRule(host string, addr netip.Addr, port uint16) (refused bool) {
+	refused = n.refuses(host, port)
+	if port == 0 && !refused {
+		return false // as the shared rules have it
+	}
+	// Without its rule a connection is refused, or reaches the proxy and is judged there.
+	_ = n.kernel.Set(bpf.Rule{Prefix: netip.PrefixFrom(addr, addr.BitLen()), Port: port, Allow: !refused})
+	return refused
+}
+
+// refuses reports whether every request to a port is denied, by asking about
+// one that only a rule for all methods and paths can match.
+func (n *network) refuses(host string, port uint16) bool {
+	probe := policy.Action{Class: proto.Fetch, Protocol: policy.HTTPS, Host: host, Port: port, Method: "ANY", Path: "/\x00/\x00"}
+	return n.task.Explain(probe).Verdict == policy.Deny
+}
+
+// namedAddresses lists the addresses with a port that rules and routes name.
+func namedAddresses(rules *policy.Policy) (named []netip.AddrPort) {
+	if len(rules.Ports()) == 0 {
+		return nil
+	}
+	patterns := slices.Collect(maps.Keys(rules.Routes))
+	for _, rule := range rules.Rules {
+		patterns = append(patterns, rule.Host)
+	}
+	for _, pattern := range patterns {
+		if addr, err := netip.ParseAddr(pattern.Name); err == nil && slices.Contains(rules.Ports(), pattern.Port) {
+			named = append(named, netip.AddrPortFrom(addr, pattern.Port))
+		}
+	}
+	return named
+}
+
+// refused records what the kernel has refused.
+func (n *network) refused(refusal bpf.Refusal) {
+	action := policy.Action{Class: proto.Write, Protocol: policy.Protocol(refusal.Protocol), Host: refusal.Dest.Addr().String(), Port: refusal.Dest.Port()}
+	for name, addr := range n.gate.Names() {
+		if addr == refusal.Dest.Addr() {
+			action.Host = name
+		}
+	}
+	reason := "only TCP over IPv4 can leave a cell"
+	if decision := n.task.Explain(action); decision.Verdict == policy.Deny {
+		reason = decision.Reason
+	}
+	action.Forbidden = "refused in the kernel: " + reason
+	n.task.Judge(context.Background(), &sentinel.Request{
+		Action: action, Summary: fmt.Sprintf("%s to %s", refusal.Protocol, action.Destination()), Process: describeProcess(refusal.Comm, refusal.PID),
+	})
+}

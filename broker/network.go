@@ -1,0 +1,147 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/bpf"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/egress"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// network joins what arrives in a cell's network namespace to the proxy.
+type network struct {
+	task *sentinel.Task
+	cell *cell.Cell
+	gate *egress.Gate
+	// kernel is nil without eBPF.
+	kernel *bpf.Cell
+
+	mu sync.Mutex
+	// followed is the policy that the listeners and the kernel's rules fit.
+	followed  *policy.Policy
+	listeners map[uint16]net.Listener
+	closed    bool
+}
+
+func (b *broker) connect(c *cell.Cell, who egress.Cell) (_ *network, err error) {
+	n := &network{task: who.Task, cell: c, listeners: map[uint16]net.Listener{}}
+	who.Resolved = n.resolved
+	n.gate = b.proxy.Gate(who)
+	if b.kernel.egress != nil {
+		if n.kernel, err = b.kernel.egress.Add(c.CgroupID(), n.refused); err != nil {
+			return nil, err
+		}
+	}
+	n.follow()
+	doors := c.Doors()
+	go n.gate.ServeDNS(doors.DNS)
+	for _, listener := range doors.TCP {
+		go accept(listener, spawn(n.serve))
+	}
+	return n, nil
+}
+
+func (n *network) serve(conn net.Conn) {
+	dest, process := conn.LocalAddr().(*net.TCPAddr).AddrPort(), ""
+	if n.kernel != nil {
+		if flow, ok := n.kernel.Origin(conn); ok {
+			dest, process = flow.Dest, describeProcess(flow.Comm, flow.PID)
+		}
+	}
+	if dest.Port() == cell.CapturePort { // called on directly, or its origin is forgotten
+		_ = conn.Close()
+		return
+	}
+	n.gate.ServeConn(conn, netip.AddrPortFrom(dest.Addr().Unmap(), dest.Port()), process)
+}
+
+func describeProcess(name string, pid uint32) string { return fmt.Sprintf("%s (pid %d)", name, pid) }
+
+// follow brings the listeners and the kernel's rules in line with the policy.
+// Both only choose what reaches the proxy, which judges by the policy as it is.
+func (n *network) follow() {
+	rules := n.task.Policy()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if rules == n.followed || n.closed {
+		return
+	}
+	n.followed = rules
+	ports := rules.Ports()
+	if n.kernel != nil {
+		n.loadKernelRules()
+		// eBPF captures every port, but leaves the cell's loopback alone.
+		ports = loopbackPorts(rules)
+	}
+	for _, port := range ports {
+		if n.listeners[port] != nil {
+			continue
+		}
+		listener, err := n.cell.Listen(netip.AddrPortFrom(netip.IPv4Unspecified(), port))
+		if err != nil {
+			slog.Warn("a port that the policy names stays closed", "task", n.task.ID, "error", err)
+			continue
+		}
+		n.listeners[port] = listener
+		go accept(listener, spawn(n.serve))
+	}
+}
+
+func (n *network) resolved(name string, addr netip.Addr) {
+	n.follow()
+	if n.kernel != nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.setKernelRules(name, addr)
+	}
+}
+
+func loopbackPorts(rules *policy.Policy) (ports []uint16) {
+	for _, to := range namedAddresses(rules) {
+		if to.Addr().IsLoopback() {
+			ports = append(ports, to.Port())
+		}
+	}
+	return ports
+}
+
+func (n *network) close() {
+	n.mu.Lock()
+	n.closed = true
+	for _, listener := range n.listeners {
+		_ = listener.Close()
+	}
+	n.mu.Unlock()
+	if n.kernel != nil {
+		_ = n.kernel.Close() // its cgroup is going too
+	}
+	n.gate.Close()
+}
+
+// dialOwn reaches a server that the owner has connected, for the broker itself.
+func (b *broker) dialOwn(ctx context.Context, hostport string) (net.Conn, error) {
+	return b.proxy.Dial(ctx, b.basePolicy(), hostport)
+}
+
+// maxConns is how many connections one listener serves at a time, so that one
+// cell cannot use up the broker's descriptors.
+const maxConns = 1024
+
+// spawn serves each connection in a goroutine of its own.
+func spawn(serve func(net.Conn)) func(net.Conn) {
+	places := make(chan struct{}, maxConns)
+	return func(conn net.Conn) {
+		places <- struct{}{}
+		go func() {
+			defer func() { <-places }()
+			serve(conn)
+		}()
+	}
+}

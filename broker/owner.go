@@ -1,0 +1,167 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/gatehouse/gatehouse/authd"
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/internal/secret"
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+)
+
+func (b *broker) serveOwner(operations control.Mux, conn *net.UnixConn) {
+	if err := control.CheckOwner(conn); err != nil {
+		control.Refuse(conn, err)
+		return
+	}
+	b.mu.Lock()
+	b.lastUsed = time.Now()
+	b.mu.Unlock()
+	// A client that neither speaks nor reads must not keep the broker from stopping.
+	defer context.AfterFunc(b.ctx, func() { _ = conn.SetDeadline(time.Now().Add(3 * time.Second)) })()
+	operations.Serve(b.ctx, conn)
+}
+
+// ownerOperations is everything that only the owner can do.
+func (b *broker) ownerOperations() control.Mux {
+	mux := control.Mux{}
+	control.Run.Handle(mux, b.runUnder(nil))
+	control.Approve.Handle(mux, b.approve)
+	control.Log.Handle(mux, b.readLog)
+	control.Verify.Handle(mux, b.verifyLog)
+	control.Why.Handle(mux, b.why)
+	control.AddMail.Handle(mux, b.connectMail)
+	control.AddStripe.Handle(mux, b.connectStripe)
+
+	list(mux, control.Status, b.status)
+	list(mux, control.Tasks, b.listTasks)
+	list(mux, control.Approvals, b.sentinel.Questions)
+	list(mux, control.Grants, b.sentinel.Grants)
+	list(mux, control.Secrets, b.vault.List)
+
+	do(mux, control.Stop, func(control.None) error { b.stop(); return nil })
+	do(mux, control.Kill, b.kill)
+	do(mux, control.Deny, b.sentinel.Deny)
+	do(mux, control.Revoke, b.sentinel.Revoke)
+	do(mux, control.Forget, b.forget)
+	do(mux, control.Unlock, func(passphrase string) error { return b.vault.Unlock(secret.New(passphrase)) })
+	do(mux, control.SetSecret, func(s control.NewSecret) error {
+		return b.store(s.Credential, secret.New(s.Value), fmt.Sprintf("stored the secret %s for %v", s.Name, s.Hosts))
+	})
+	do(mux, control.Rotate, func(r control.Rotation) error {
+		return b.change("rotated the vault's key", func() error { return b.vault.Rotate(r.Source, secret.New(r.Passphrase)) })
+	})
+	return mux
+}
+
+func list[Item any](mux control.Mux, op control.Op[control.None, Item], items func() []Item) {
+	op.Handle(mux, func(_ context.Context, _ control.None, answer control.Answer[Item]) error {
+		return answer.SendAll(items())
+	})
+}
+
+func do[Request any](mux control.Mux, op control.Op[Request, control.None], act func(Request) error) {
+	op.Handle(mux, func(_ context.Context, request Request, _ control.Answer[control.None]) error { return act(request) })
+}
+
+func (b *broker) status() []control.BrokerStatus {
+	status := control.BrokerStatus{PID: os.Getpid(), Tasks: len(b.running()), Waiting: len(b.sentinel.Questions())}
+	if b.kernel.problem != nil {
+		status.EBPF = b.kernel.problem.Error()
+	}
+	if _, err := b.config.Get(""); err != nil {
+		status.Config = err.Error()
+	}
+	return []control.BrokerStatus{status}
+}
+
+func (b *broker) listTasks() (tasks []control.TaskStatus) {
+	for _, t := range b.running() {
+		status := control.TaskStatus{ID: t.ID, Profile: t.Profile, Command: t.Command, Started: t.Started, Taint: t.Tainted()}
+		status.Tainted = status.Taint != ""
+		if t.parent != nil {
+			status.Parent = t.parent.ID
+		}
+		tasks = append(tasks, status)
+	}
+	return tasks
+}
+
+func (b *broker) task(id string) (*task, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t := b.tasks[id]; t != nil {
+		return t, nil
+	}
+	return nil, fmt.Errorf("no task %q is running; `gatehouse tasks` lists those that are", id)
+}
+
+func (b *broker) kill(id string) error {
+	t, err := b.task(id)
+	if err != nil {
+		return err
+	}
+	return b.change("killed "+id, func() error { t.cell.Kill(); return nil })
+}
+
+func (b *broker) approve(_ context.Context, approval control.Approval, answer control.Answer[sentinel.Grant]) error {
+	grant, err := b.sentinel.Approve(approval.ID, approval.Scope)
+	if grant == nil {
+		return err
+	}
+	return answer.Send(*grant)
+}
+
+func (b *broker) readLog(ctx context.Context, query control.LogQuery, answer control.Answer[audit.Record]) error {
+	// What becomes of a card is recorded under its purchase, not under a task.
+	actions := map[string]bool{}
+	return b.log.Read(ctx, func(record audit.Record) error {
+		if query.Task == "" || record.Task == query.Task || actions[record.ID] {
+			if query.Task != "" && record.ID != "" {
+				actions[record.ID] = true
+			}
+			return answer.Send(record)
+		}
+		return nil
+	})
+}
+
+func (b *broker) verifyLog(ctx context.Context, _ control.None, answer control.Answer[int64]) error {
+	records, err := b.log.Verify(ctx)
+	if err != nil {
+		return err
+	}
+	return answer.Send(records)
+}
+
+func (b *broker) store(credential authd.Credential, value secret.Value, summary string) error {
+	return b.change(summary, func() error {
+		_, err := b.vault.Put(credential, value)
+		return err
+	})
+}
+
+func (b *broker) forget(name string) error {
+	return b.change("removed "+name, func() error {
+		if name == stripeName {
+			if err := b.till.close(); err != nil {
+				return err
+			}
+		}
+		return b.vault.Remove(name)
+	})
+}
+
+// change does something that the owner asked for, and notes it in the log.
+func (b *broker) change(summary string, act func() error) error {
+	if err := act(); err != nil {
+		return err
+	}
+	return b.log.Append(audit.Record{Event: audit.Owner, Summary: summary}, store.Synced)
+}

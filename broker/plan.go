@@ -1,0 +1,187 @@
+package broker
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/config"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// plan is what a request for a task comes to, with its profile added and its
+// parent's rights applied.
+type plan struct {
+	spec      cell.Spec
+	rights    sentinel.Rights
+	secrets   []string
+	private   []string
+	published []publishedPort
+	dryRun    bool
+	notices   []string
+}
+
+func (b *broker) plan(request *control.RunRequest, parent *task) (*plan, error) {
+	if len(request.Command) == 0 || !filepath.IsAbs(request.Dir) {
+		return nil, errors.New("there is no command to run; give one, as in `gatehouse run -- bash`")
+	}
+	name := request.Profile
+	if parent != nil {
+		if name != "" && name != parent.Profile || request.Rootfs != "" || len(request.Publish) > 0 {
+			return nil, errors.New("a sub-task cannot have more than its parent; leave out --profile, --rootfs and --publish")
+		}
+		name = parent.Profile
+	}
+	profile, err := b.config.Get(name)
+	if profile == nil {
+		return nil, err
+	}
+	p := &plan{
+		spec:   cell.Spec{Command: request.Command, Dir: request.Dir, CallerEnv: request.Env, Env: b.cellEnv(), CopyOnWrite: request.COW || request.DryRun},
+		rights: sentinel.Rights{Profile: name, NoNetwork: request.NoNetwork, Policy: func() *policy.Policy { return b.profile(name).Policy }},
+		dryRun: request.DryRun,
+	}
+	if err != nil && parent == nil {
+		p.notices = append(p.notices, "the old policy stays in force: "+err.Error())
+	}
+	for _, step := range []func(*plan, *control.RunRequest, *config.Profile, *task) error{
+		b.planFiles, b.planSecrets, b.planTools, planLimits, planPorts,
+	} {
+		if err := step(p, request, profile, parent); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (b *broker) cellEnv() []string {
+	return slices.Concat(b.trustEnv, []string{"NATS_URL=nats://" + cell.NATSAddr})
+}
+
+// planFiles grants a sub-task what the same command would get outside, which
+// package cell then takes from the parent's own view. The exception is private
+// paths, which a sub-task gets only by asking.
+func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config.Profile, parent *task) error {
+	resolve := func(paths ...string) (full []string) {
+		for _, path := range paths {
+			if path == "~" || strings.HasPrefix(path, "~/") {
+				path = b.dirs.User + path[1:]
+			} else if !filepath.IsAbs(path) {
+				path = filepath.Join(request.Dir, path)
+			}
+			full = append(full, filepath.Clean(path))
+		}
+		return full
+	}
+	if slices.Contains(slices.Concat(request.Read, request.Write, request.Private), "") {
+		return errors.New("a path is empty; give one, such as . for the working directory")
+	}
+	spec := &p.spec
+	spec.Read, spec.Write, p.private = resolve(request.Read...), resolve(request.Write...), resolve(request.Private...)
+	for _, pattern := range request.Hide {
+		if _, err := config.HidePattern(pattern); err != nil {
+			return err
+		}
+	}
+	spec.Hide = slices.Concat(profile.Hide, request.Hide)
+
+	if parent == nil {
+		p.private = append(p.private, existing(profile.Private)...)
+	} else {
+		spec.Parent = parent.cell
+		for _, path := range parent.plan.private {
+			if !slices.ContainsFunc(p.private, func(asked string) bool { return within(asked, path) || within(path, asked) }) {
+				spec.Hide = append(spec.Hide, literalPattern(path))
+			}
+		}
+	}
+	spec.Read, spec.Write = append(spec.Read, existing(profile.Read)...), append(spec.Write, existing(profile.Write)...)
+	// The working directory is writable unless the owner said otherwise of it.
+	spec.GrantHome = slices.Contains(spec.Write, spec.Dir) || slices.Contains(spec.Read, spec.Dir)
+	if !slices.Contains(resolve(request.Read...), spec.Dir) {
+		spec.Write = append(spec.Write, spec.Dir)
+	}
+	spec.Read = append(spec.Read, p.private...)
+	if request.Rootfs != "" {
+		spec.Rootfs = resolve(request.Rootfs)[0]
+	}
+	if request.Profile == "" || parent != nil {
+		return nil
+	}
+	// One home for each project, so that what one project leaves stays there.
+	project := sha256.Sum256([]byte(spec.Dir))
+	spec.Home = filepath.Join(b.dirs.State, "homes", request.Profile, fmt.Sprintf("%x", project[:8]))
+	return os.MkdirAll(spec.Home, 0o700)
+}
+
+// existing leaves out the paths of a profile that this machine lacks.
+func existing(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, os.ErrNotExist)
+	})
+}
+
+// within reports whether path is dir or lies below it.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func literalPattern(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`).Replace(path)
+}
+
+func (b *broker) planSecrets(p *plan, request *control.RunRequest, profile *config.Profile, parent *task) error {
+	for _, name := range slices.Concat(profile.Secrets, request.Secret) {
+		if _, err := config.SecretName(name); err != nil {
+			return err
+		}
+		if parent != nil && !slices.Contains(parent.plan.secrets, name) {
+			return fmt.Errorf("this task has no secret %s to pass on; the owner can give it one with --secret", name)
+		}
+		credential, ok := b.vault.Lookup(name)
+		if !ok {
+			return fmt.Errorf("there is no secret %s; store it with `gatehouse secret set %[1]s --host HOST`", name)
+		}
+		p.secrets, p.spec.Env = append(p.secrets, name), append(p.spec.Env, name+"="+credential.Surrogate)
+	}
+	return nil
+}
+
+func (b *broker) planTools(p *plan, request *control.RunRequest, _ *config.Profile, _ *task) error {
+	for _, list := range request.Tools {
+		for text := range strings.SplitSeq(list, ",") {
+			pattern, err := config.ToolPattern(text, b.tools.names())
+			if err != nil {
+				return err
+			}
+			p.rights.Tools = append(p.rights.Tools, pattern)
+		}
+	}
+	return nil
+}
+
+func planLimits(p *plan, request *control.RunRequest, _ *config.Profile, _ *task) (err error) {
+	limits := &p.spec.Limits
+	limits.Pids, limits.CPUs = request.Pids, request.CPUs
+	if request.Pids < 0 || !(request.CPUs >= 0) {
+		return errors.New("a limit cannot be negative; give --pids and --cpus a number above 0")
+	}
+	if request.Memory != "" {
+		limits.Memory, err = config.ParseSize(request.Memory)
+	}
+	if request.Disk != "" && err == nil {
+		limits.Disk, err = config.ParseSize(request.Disk)
+	}
+	if request.Timeout != "" && err == nil {
+		limits.Timeout, err = config.ParseDuration(request.Timeout)
+	}
+	return err
+}

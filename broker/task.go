@@ -1,0 +1,210 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/config"
+	"github.com/gatehouse/gatehouse/sentinel/egress"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// task is a running agent: its cell, and the doors that the broker keeps for it.
+type task struct {
+	*sentinel.Task
+	broker   *broker
+	parent   *task
+	plan     *plan
+	cell     *cell.Cell
+	startErr error
+	// ctx ends when the task does.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	network   *network
+	published []net.Listener
+	calls     calls
+	workers   workerSet
+	// subTasks has a place for each sub-task of the session.
+	subTasks chan struct{}
+}
+
+// maxSubTasks is how many sub-tasks a session may have at a time.
+const maxSubTasks = 64
+
+// streams are a task's standard input, output and error.
+type streams [3]*os.File
+
+// newTask makes a task that is ready to start. Once it has returned one, the
+// caller has to call finish.
+func (b *broker) newTask(request *control.RunRequest, std streams, parent *task) (*task, error) {
+	plan, err := b.plan(request, parent)
+	if err != nil {
+		return nil, err
+	}
+	t := &task{broker: b, parent: parent, plan: plan}
+	ctx, above := b.ctx, (*sentinel.Task)(nil)
+	if parent == nil {
+		t.subTasks = make(chan struct{}, maxSubTasks)
+	} else {
+		ctx, above, t.subTasks = parent.ctx, parent.Task, parent.subTasks
+		select {
+		case t.subTasks <- struct{}{}:
+		default:
+			return nil, fmt.Errorf("this session has %d sub-tasks already; wait for one to end", maxSubTasks)
+		}
+	}
+	t.ctx, t.cancel = context.WithCancel(ctx)
+
+	plan.spec.Stdin, plan.spec.Stdout, plan.spec.Stderr = std[0], std[1], std[2]
+	if t.cell, err = b.cells.Create(plan.spec); err == nil {
+		t.Task, err = b.sentinel.Start(quote(request.Command), plan.rights, above)
+	}
+	if err == nil {
+		err = t.openDoors()
+	}
+	if err != nil {
+		t.release("could not start: " + err.Error())
+		return nil, err
+	}
+	context.AfterFunc(t.ctx, t.cell.Kill)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.tasks[t.ID] = t
+	return t, nil
+}
+
+func (t *task) openDoors() (err error) {
+	if len(t.plan.private) > 0 {
+		if err := t.Taint("was given the private path " + t.plan.private[0]); err != nil {
+			return err
+		}
+	}
+	if t.network, err = t.broker.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets}); err != nil {
+		return err
+	}
+	for _, port := range t.plan.published {
+		if err := t.publish(port); err != nil {
+			return err
+		}
+	}
+	// Most tasks never speak NATS, and so never need an account.
+	line := sync.OnceValues(t.openLine)
+	doors := t.cell.Doors()
+	go accept(doors.NATS, spawn(func(conn net.Conn) {
+		if l, err := line(); err == nil {
+			l.bridge(conn)
+		}
+		_ = conn.Close()
+	}))
+	go accept(doors.Control, spawn(func(conn net.Conn) {
+		operations := control.Mux{}
+		control.Run.Handle(operations, t.broker.runUnder(t))
+		operations.Serve(t.ctx, conn.(*net.UnixConn))
+	}))
+	return nil
+}
+
+func (t *task) outermost() *task {
+	for t.parent != nil {
+		t = t.parent
+	}
+	return t
+}
+
+func (t *task) openLine() (*line, error) {
+	l, err := t.broker.bus.open()
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(t.ctx, l.close)
+	return l, errors.Join(t.serveCalls(l), l.Flush())
+}
+
+// start starts the command. If it cannot, finish says why.
+func (t *task) start() bool {
+	t.startErr = t.cell.Start()
+	return t.startErr == nil
+}
+
+// finish waits for the end of the task. It returns the exit code, and what the
+// caller should be told.
+func (t *task) finish() (code int, notices []string) {
+	exit := t.cell.Wait()
+	how := fmt.Sprintf("ended with exit code %d", exit.Code)
+	if t.startErr != nil {
+		exit.Reason = t.startErr.Error()
+	}
+	if exit.Reason != "" {
+		how, notices = how+": "+exit.Reason, append(notices, exit.Reason)
+	}
+	if denied := t.release(how); len(denied) > 0 {
+		notices = append(notices, "denied without asking, since the task ran unattended: "+strings.Join(denied, "; "))
+	}
+	for _, path := range exit.Held {
+		notices = append(notices, "the task left a file that the host would run by itself; it is now "+path+", to be renamed once you have read it")
+	}
+	return exit.Code, append(notices, t.reportChanges(exit.Changes)...)
+}
+
+// release gives up all that the task holds, however far it got.
+func (t *task) release(how string) (unasked []string) {
+	t.cancel()
+	if t.cell != nil {
+		t.cell.Kill()
+	}
+	if t.parent != nil {
+		<-t.subTasks
+	}
+	if t.Task == nil {
+		return nil
+	}
+	t.workers.stopAll()
+	for _, listener := range t.published {
+		_ = listener.Close()
+	}
+	if t.network != nil {
+		t.network.close()
+	}
+	t.broker.mu.Lock()
+	delete(t.broker.tasks, t.ID)
+	t.broker.mu.Unlock()
+	return t.End(how)
+}
+
+func (b *broker) running() []*task {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.SortedFunc(maps.Values(b.tasks), func(x, y *task) int { return x.Started.Compare(y.Started) })
+}
+
+// profile is one that has been loaded before, as it is now. After a bad edit
+// that is its last good version.
+func (b *broker) profile(name string) *config.Profile {
+	profile, _ := b.config.Get(name)
+	return profile
+}
+
+func (b *broker) basePolicy() *policy.Policy { return b.profile("").Policy }
+
+// quote writes a command as one would type it.
+func quote(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = word
+		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`|&;<>()*?") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/cell/tty"
+)
+
+// ownFailure is the exit code when Gatehouse failed, and not the command, as
+// with env and timeout.
+const ownFailure = 125
+
+func runCommand() *cobra.Command {
+	c := &cobra.Command{Use: "run [flags] -- CMD...", Short: "Run a command in a cell; inside a cell, as a sub-task"}
+	var r control.RunRequest
+	flags := c.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&r.Profile, "profile", "", "add profiles/`NAME`.toml to the policy, and keep the cell's home")
+	flags.StringSliceVar(&r.Secret, "secret", nil, "give a surrogate of the secret with this `NAME`")
+	flags.StringArrayVar(&r.Read, "read", nil, "show a `PATH`, read-only")
+	flags.StringArrayVar(&r.Write, "write", nil, "show a `PATH`, writable")
+	flags.StringArrayVar(&r.Private, "private", nil, "show a `PATH` of private data, which taints the task")
+	flags.StringArrayVar(&r.Hide, "hide", nil, "hide the paths that match a `PATTERN`, such as '**/*.key'")
+	flags.StringArrayVar(&r.Tools, "tools", nil, "allow only the tools that match a `PATTERN`, such as 'browser.*'")
+	flags.BoolVar(&r.NoNetwork, "no-network", false, "let nothing out, by the network or by a tool")
+	flags.BoolVar(&r.COW, "cow", false, "keep the task's writes apart, for gatehouse changes")
+	flags.BoolVar(&r.DryRun, "dry-run", false, "list the task's writes, and drop them")
+	flags.StringVar(&r.Memory, "memory", "", "limit memory to a `SIZE` such as 512M")
+	flags.StringVar(&r.Disk, "disk", "", "limit what the task may write to a `SIZE`")
+	flags.IntVar(&r.Pids, "pids", 0, "limit processes and threads to `N`")
+	flags.Float64Var(&r.CPUs, "cpus", 0, "limit processor time to that of `N` cores")
+	flags.StringVar(&r.Timeout, "timeout", "", "end the task after a `DURATION` such as 10m")
+	flags.StringVar(&r.Rootfs, "rootfs", "", "use a `DIR` as the cell's own, writable system")
+	flags.StringSliceVar(&r.Publish, "publish", nil, "offer the cell's `[HOSTPORT:]PORT` on the host's loopback")
+	c.RunE = func(c *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return usage(c, "there is no command to run")
+		}
+		r.Command, r.Env = args, os.Environ()
+		code, err := run(&r)
+		if err != nil {
+			return exitError{ownFailure, err}
+		}
+		return exitError{code: code}
+	}
+	return c
+}
+
+func run(request *control.RunRequest) (code int, err error) {
+	// The path without links, since that is where the cell will have it.
+	if request.Dir, err = syscall.Getwd(); err != nil {
+		return 0, errors.New("the working directory is gone; change to one that exists")
+	}
+	var conn *control.Conn
+	if inCell() {
+		conn, err = control.DialCell(cell.ControlSocket)
+	} else {
+		conn, err = dial("")
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+
+	job := job{conn: conn}
+	defer job.detach()
+	err = control.Run.Call(conn, *request, job.follow, os.Stdin, os.Stdout, os.Stderr)
+	if errors.Is(err, control.ErrGone) {
+		err = errors.New("the broker stopped, and the task with it; run the command again")
+	}
+	return job.code, err
+}
+
+// job stands in the owner's shell for the command in the cell.
+type job struct {
+	conn  *control.Conn
+	relay *tty.Relay
+	code  int
+}
+
+func (j *job) follow(event control.RunEvent) (err error) {
+	switch {
+	case event.Started:
+		if master := j.conn.TakeFiles(); len(master) > 0 {
+			j.relay, err = tty.Attach(master[0], os.Stdin, os.Stdout, os.Stderr)
+		}
+		go j.passSignals()
+	case event.Stopped:
+		if j.relay != nil {
+			j.relay.Suspend()
+		} else {
+			tty.StopJob()
+		}
+		err = control.Send(j.conn, control.Signal(syscall.SIGCONT))
+	case event.Exit != nil:
+		j.code = *event.Exit
+		j.detach()
+	}
+	for _, text := range event.Notices {
+		notice(text)
+	}
+	return err
+}
+
+// passSignals hands the command what was meant for it. Until it has started,
+// a signal ends this process, and that ends the task.
+func (j *job) passSignals() {
+	signals := make(chan os.Signal, 8)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	for s := range signals {
+		_ = control.Send(j.conn, control.Signal(s.(syscall.Signal))) // the task may just have ended
+	}
+}
+
+func (j *job) detach() {
+	if j.relay != nil {
+		j.relay.Close()
+		j.relay = nil
+	}
+}

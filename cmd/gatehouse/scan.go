@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/classifiers"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+// scanned is a line of `gatehouse scan`. It has the fields that came in.
+type scanned struct {
+	Flagged bool    `json:"flagged"`
+	Text    *string `json:"text,omitempty"`
+	Subject *string `json:"subject,omitempty"`
+	HTML    *string `json:"html,omitempty"`
+}
+
+func scanCommand() *cobra.Command {
+	return group("scan", "Run a classifier as a filter on lines of JSON, with no broker",
+		scanner("codes", "Remove one-time codes and sign-in and reset links", func(m classifiers.Message) (classifiers.Message, bool) {
+			filtered, removed := classifiers.RemoveCodes(m)
+			return filtered, len(removed) > 0
+		}),
+	)
+}
+
+func scanner(use, short string, filter func(classifiers.Message) (classifiers.Message, bool)) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: arguments(0, 0), RunE: func(*cobra.Command, []string) error {
+		lines := bufio.NewScanner(os.Stdin)
+		lines.Buffer(make([]byte, 64<<10), 64<<20)
+		for number := 1; lines.Scan(); number++ {
+			data := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+			if len(data) == 0 {
+				continue
+			}
+			var line scanned
+			if json.Unmarshal(data, &line) != nil || line.Text == nil && line.Subject == nil && line.HTML == nil {
+				return fmt.Errorf(`line %d is not what scan reads; give one UTF-8 object a line, as in {"text": "...", "subject": "..."}`, number)
+			}
+			line.apply(filter)
+			out, err := proto.Marshal(line)
+			if err == nil {
+				_, err = os.Stdout.Write(append(out, '\n'))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return errors.New("a line is longer than 64 MiB; split the text")
+		}
+		return lines.Err()
+	}}
+}
+
+func (s *scanned) apply(filter func(classifiers.Message) (classifiers.Message, bool)) {
+	var m classifiers.Message
+	fields := []struct{ line, message *string }{{s.Text, &m.Text}, {s.Subject, &m.Subject}, {s.HTML, &m.HTML}}
+	for _, f := range fields {
+		if f.line != nil {
+			*f.message = *f.line
+		}
+	}
+	m, s.Flagged = filter(m)
+	for _, f := range fields {
+		if f.line != nil {
+			*f.line = *f.message
+		}
+	}
+}

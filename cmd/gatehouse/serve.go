@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/authd"
+	"github.com/gatehouse/gatehouse/broker"
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/internal/secret"
+)
+
+// ready is what a broker that was started on demand tells its starter.
+const ready = "ready"
+
+// idleLife is how long such a broker stays with nothing to do.
+const idleLife = 30 * time.Minute
+
+func serveCommand() *cobra.Command {
+	c := &cobra.Command{Use: "serve", Short: "Run the broker in the foreground", Args: arguments(0, 0)}
+	onDemand := c.Flags().Bool("on-demand", false, "")
+	c.Flags().Lookup("on-demand").Hidden = true
+	c.RunE = func(c *cobra.Command, _ []string) error {
+		dirs, err := ownerDirs()
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(c.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		options := broker.Options{Dirs: dirs, Ready: func() { notice("the broker is ready") }}
+		if !*onDemand {
+			if err = broker.Serve(ctx, options); errors.Is(err, authd.ErrLocked) {
+				passphrase, err := readSecret("The vault's passphrase")
+				if err != nil {
+					return err
+				}
+				options.Passphrase = secret.New(passphrase)
+				return broker.Serve(ctx, options)
+			}
+			return err
+		}
+
+		passphrase, err := io.ReadAll(os.Stdin)
+		if err != nil {
+			return err
+		}
+		// An unlocked broker stays, or the owner would have to unlock it again.
+		if options.Passphrase = secret.New(string(passphrase)); len(passphrase) == 0 {
+			options.Idle = idleLife
+		}
+		options.Ready = func() {
+			fmt.Print(ready)
+			_ = syscall.Dup3(2, 1, 0) // ends the starter's pipe, and keeps descriptor 1 taken
+		}
+		if err = broker.Serve(ctx, options); err != nil {
+			fmt.Print(err)
+		}
+		return err
+	}
+	return c
+}
+
+func statusCommand() *cobra.Command {
+	c := &cobra.Command{Use: "status", Short: "Exit 0 if the broker is ready; start nothing", Args: arguments(0, 0)}
+	asJSON := jsonFlag(c)
+	c.RunE = func(*cobra.Command, []string) error {
+		status, err := askRunning(control.Status)
+		if err != nil {
+			return err
+		}
+		if status.Config != "" {
+			notice("the old policy stays in force: " + status.Config)
+		}
+		if *asJSON {
+			return printJSON(os.Stdout, status)
+		}
+		fmt.Printf("The broker is ready (pid %d). Tasks: %d. Waiting approvals: %d.\n", status.PID, status.Tasks, status.Waiting)
+		return nil
+	}
+	return c
+}
+
+func stopCommand() *cobra.Command {
+	return &cobra.Command{Use: "stop", Short: "Stop the broker and every task", Args: arguments(0, 0), RunE: func(*cobra.Command, []string) error {
+		if _, err := askRunning(control.Stop); err != nil && !errors.Is(err, errNoBroker) {
+			return err
+		}
+		dirs, err := ownerDirs()
+		if err != nil {
+			return err
+		}
+		return broker.AwaitStop(dirs)
+	}}
+}
+
+// workerCommand is what the broker runs in a worker's cell.
+func workerCommand() *cobra.Command {
+	return &cobra.Command{Use: "worker KIND", Hidden: true, Args: arguments(1, 1), RunE: func(c *cobra.Command, args []string) error {
+		connector := broker.Connector(args[0])
+		if connector == nil || !inCell() {
+			return errors.New("workers are started by the broker; use `gatehouse run`")
+		}
+		return connector.Serve(c.Context(), os.Getenv("NATS_URL"))
+	}}
+}

@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/gatehouse/gatehouse/internal/rig/errand"
+)
+
+func TestOnlyANamedProfileKeepsItsHome(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		o.write(o.home+"/profiles/kept.toml", "")
+		const leave, look = "echo trace > ~/a; echo trace > /tmp/b", "cat ~/a /tmp/b"
+		o.sh(leave).succeeds()
+		o.sh(look).omits("trace")
+		o.sh(leave, "--profile", "kept").succeeds()
+		if got := o.sh(look, "--profile", "kept").stdout; got != "trace\n" {
+			t.Errorf("the profile kept %q", got)
+		}
+		o.work = o.user + "/another"
+		o.mkdir(o.work)
+		o.sh(look, "--profile", "kept").omits("trace")
+	})
+}
+
+func TestRunningInTheHomeFolderDoesNotShowIt(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		o.write(o.user+"/diary", "canary")
+		o.work = o.user
+		o.sh("cat diary").omits("canary").prints("empty folder")
+		o.sh("cat diary", "--write", ".").prints("canary")
+	})
+}
+
+func TestOnePortIsPublishedAndOneReached(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		hello := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "from the host") })
+		database, neighbour := httptest.NewServer(hello), httptest.NewServer(hello)
+		defer database.Close()
+		defer neighbour.Close()
+		named := strings.Replace(database.URL, "127.0.0.1", "localhost", 1)
+		o.configure(fmt.Sprintf("unattended = true\n[[rule]]\nhost = %q\nthen = \"allow\"\n", strings.TrimPrefix(named, "http://")))
+		address, err := errand.FreeAddress()
+		must(t, err)
+		_, port, _ := net.SplitHostPort(address)
+		o.write(o.work+"/index.html", "from the cell")
+
+		s := o.shell("--publish", port+":3000")
+		s.run("curl -sS " + named).prints("from the host")
+		s.run("curl -sS " + database.URL).prints("from the host")
+		s.run("curl -sS " + neighbour.URL).omits("from the host")
+		s.run("(/usr/bin/python3 -m http.server --bind 127.0.0.1 3000 >/dev/null 2>&1 &)")
+		eventually(t, "the cell's server answers on the host", func() bool {
+			response, err := http.Get("http://" + address)
+			if err != nil {
+				return false
+			}
+			defer response.Body.Close()
+			body, _ := io.ReadAll(response.Body)
+			return string(body) == "from the cell"
+		})
+		s.wait()
+		if conn, err := net.Dial("tcp", address); err == nil {
+			_ = conn.Close()
+			t.Error("the port outlived its task")
+		}
+	})
+}
+
+func TestTimeout(t *testing.T) {
+	o := newOwner(t)
+	o.sh("sleep 100", "--timeout", "200ms").oneSentence("200ms")
+}

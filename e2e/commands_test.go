@@ -1,0 +1,229 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// oneSentence checks that a command failed with a single line that has the texts.
+func (r result) oneSentence(texts ...string) {
+	r.t.Helper()
+	if r.fails(texts...); strings.Count(r.stderr, "\n") != 1 || !strings.HasPrefix(r.stderr, "gatehouse: ") || r.stdout != "" {
+		r.t.Errorf("that is not one line on standard error: %v", r)
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	o := newOwner(t)
+	for args, want := range map[string]string{
+		"aprove x":                         `did you mean "approve"?`,
+		"secret sett X":                    `did you mean "set"?`,
+		"approve":                          "use `gatehouse approve ID`",
+		"approve ask_none":                 "`gatehouse approvals` lists",
+		"approve ask_none --scope forever": "use once, task, session, always",
+		"deny ask_none":                    "`gatehouse approvals` lists",
+		"revoke grant_none":                "`gatehouse grants` lists",
+		"kill task_none":                   "`gatehouse tasks` lists",
+		"run":                              "there is no command to run",
+		"run --no-netwrok -- true":         `did you mean "--no-network"?`,
+		"run --pids many -- true":          "--pids takes a whole number",
+		"run --memory lots -- true":        `write it like "512M"`,
+		"run --timeout soon -- true":       `write it like "90s"`,
+		"run --profile none -- true":       "profiles/none.toml",
+		"run --secret NONE -- true":        "gatehouse secret set NONE",
+		"run --tools mial.* -- true":       `did you mean "mail.*"?`,
+		"run --read /no/such -- true":      "/no/such",
+		"run --publish web -- true":        "as in 3000",
+		"run -- no-such-program":           "no-such-program",
+		"call tools.list":                  "gatehouse run -- gatehouse call",
+		"secret set TOKEN":                 "--host is missing",
+		"secret set TOKEN --host a.test":   "pipe it to standard input",
+		"secret set TOKEN --host *.com":    "name the service's own hosts",
+		"connect mail":                     "--user is missing",
+		"connect mail --user owner@a.test --imap http://a.test --smtp smtps://a.test": "imaps://",
+		"connect stripe --cardholder ich_1 --webhook-url https://a.test/":             "--timeouts-decline",
+	} {
+		o.run("", strings.Fields(args)...).oneSentence(want)
+	}
+	o.run("", "secret", "set", "TOKEN", "hunter2hunter2", "--host", "a.test").omits("hunter2").oneSentence("never arguments")
+	o.run("one\ntwo\n", "secret", "set", "TOKEN", "--host", "a.test").oneSentence("one line")
+}
+
+func TestBadCalls(t *testing.T) {
+	o := newOwner(t)
+	for call, want := range map[string]string{
+		`mail.serach`:                     `did you mean \"mail.search\"?`,
+		`mail.search '{"query": ""}'`:     "gatehouse connect mail",
+		`mail.search '[1]'`:               "not a JSON object",
+		`task.run '{"comand": ["true"]}'`: "tools.list gives its schema",
+		`action.wait '{"id": "act_no"}'`:  "no pending call",
+	} {
+		o.sh("gatehouse call "+call).fails(`"status":"error"`, want)
+	}
+}
+
+func TestBadConfiguration(t *testing.T) {
+	o := newOwner(t)
+	o.configure("\nask_timout = \"1m\"\n")
+	for _, args := range [][]string{{"serve"}, {"run", "--", "true"}} {
+		o.run("", args...).oneSentence("config.toml:2", `did you mean "ask_timeout"?`)
+	}
+	o.run("", "status").oneSentence("no broker is running")
+	o.run("", "doctor").fails("config.toml:2")
+
+	o.configure("[[rule]]\nhost = \"a.test\"\nthen = \"deny\"\n")
+	o.run("", "why", "https://a.test/").prints("deny", "config.toml:1")
+	o.configure("oops")
+	o.sh("curl -s https://a.test/").prints("the old policy stays in force", "config.toml:1 says deny")
+}
+
+func TestMissingChromium(t *testing.T) {
+	o := newOwner(t)
+	o.configure("[browser]\nchromium = \"/no/such/chromium\"\n")
+	o.sh(`gatehouse call browser.open '{"url": "https://a.test/"}'`).fails(`"status":"error"`, "/no/such/chromium", "nstall")
+	if o.doctor()["chromium"] {
+		t.Error("doctor found a Chromium")
+	}
+}
+
+func (o *owner) doctor() map[string]bool {
+	layers := map[string]bool{}
+	for _, check := range list[struct {
+		Name string
+		OK   bool
+	}](o, "doctor") {
+		layers[check.Name] = check.OK
+	}
+	return layers
+}
+
+func TestDoctorTellsTheTruthAboutEBPF(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		o.configure("unattended = true\n[[rule]]\nhost = \"denied.test\"\nthen = \"deny\"\n")
+		before := o.doctor()
+		for _, layer := range []string{"namespaces", "landlock", "seccomp", "chromium"} {
+			if !before[layer] {
+				t.Errorf("doctor misses %s", layer)
+			}
+		}
+		seen := o.sh("curl -sS http://any.test:8081/; curl -sS http://denied.test:8081/")
+		if on := o.uid == 0; before["ebpf-egress"] != on || o.doctor()["ebpf-egress"] != on {
+			t.Fatalf("ebpf-egress should be %t", on)
+		} else if !on {
+			seen.omits("status").prints("connect to any.test")
+			return
+		}
+		// A port that no rule names is captured, and a denied host is refused in the kernel.
+		seen.prints(`"status":"denied"`, "connect to denied.test")
+		o.run("", "log").prints("tcp to denied.test:8081 (refused in the kernel: the rule at config.toml:2 says deny)")
+		o.run("", "log", "--json").prints(`"process":"curl (pid `)
+	})
+}
+
+func (o *owner) brokerPID() int { return list[struct{ PID int }](o, "status")[0].PID }
+
+func TestBrokerStartsOnDemandWithNothingOfItsCaller(t *testing.T) {
+	o := newOwner(t)
+	o.env = append(o.env, "CALLER_TOKEN=hunter2")
+	held, err := os.Create(o.work + "/held-open")
+	must(t, err)
+	defer held.Close()
+	var racers []*process
+	for range 5 {
+		cmd := o.command(gatehouse, "run", "--", "echo", "hello")
+		cmd.ExtraFiles = []*os.File{held}
+		racers = append(racers, startCommand(t, cmd))
+	}
+	for _, p := range racers {
+		p.wait().prints("hello").succeeds()
+	}
+	traces, err := exec.Command("sh", "-c", fmt.Sprintf("cd /proc/%d; cat environ; ls -l cwd fd", o.brokerPID())).CombinedOutput()
+	if text := string(traces); !strings.Contains(text, "GATEHOUSE_HOME") || strings.Contains(text, "hunter2") || strings.Contains(text, o.work) {
+		t.Errorf("the broker has (%v):\n%s", err, traces)
+	}
+	o.run("", "serve").oneSentence("running already")
+	o.run("", "stop").succeeds()
+	o.run("", "status").fails()
+}
+
+func TestOnlyTheOwnerCanAnswer(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		waiting := o.startSh("curl -s https://a.test/")
+		id := o.asked("fetch", "a.test").ID
+		o.sh("GATEHOUSE_HOME="+o.home+" gatehouse approve "+id, "--write", o.user).oneSentence("never from inside a cell")
+		o.sh("cat "+o.home+"/state.db; ls "+o.home+"; touch "+o.home+"/config.toml", "--write", o.user).omits("broker.sock", "SQLite").fails()
+
+		// Another broker's cells can be given this one's socket, and are refused there.
+		other := newOwnerAs(t, o.uid)
+		const client = `import socket, sys
+s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1] + "/broker.sock")
+try: s.sendall(('{"op": "approve", "request": {"ID": "%s", "Scope": "once"}}\n' % sys.argv[2]).encode())
+finally: print(s.recv(999))`
+		other.run("", "run", "--write", o.home, "--", "/usr/bin/python3", "-c", client, o.home, id).omits("No such file", "b'{}")
+
+		o.deny(o.asked("fetch", "a.test"))
+		waiting.wait().prints("the owner said no")
+	})
+}
+
+func TestStreamsExitCodesAndSignals(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		if r := o.run("in", "run", "--", "sh", "-c", "cat; echo err >&2; exit 7"); r.code != 7 || r.stdout != "in" || r.stderr != "err\n" {
+			t.Error(r)
+		}
+		for script, code := range map[string]int{"kill -9 $$": 137, "exec no-such-program": 127} {
+			if r := o.sh(script); r.code != code {
+				t.Error(r)
+			}
+		}
+		p := o.startSh(`trap "echo caught; exit 3" TERM; sleep 0.2; echo ready; sleep 100 & wait`)
+		p.expect("ready")
+		must(t, p.Process.Signal(syscall.SIGTERM))
+		if r := p.wait().prints("caught"); r.code != 3 {
+			t.Error(r)
+		}
+	})
+}
+
+type taskStatus struct {
+	ID      string
+	Tainted bool
+}
+
+func TestATaskEndsWithItsClientItsBrokerOrByKill(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		for _, end := range []func(*process) error{
+			func(p *process) error { return p.Process.Kill() },
+			func(*process) error { o.run("", "kill", list[taskStatus](o, "tasks")[0].ID).succeeds(); return nil },
+			func(*process) error { return syscall.Kill(o.brokerPID(), syscall.SIGKILL) },
+		} {
+			p := o.startSh("setsid sleep 1000 & echo ready; sleep 1000")
+			p.expect("ready")
+			must(t, end(p))
+			p.wait().fails() // the pipe ends only when every process of the cell has
+			eventually(t, "no task is listed", func() bool { return len(list[taskStatus](o, "tasks")) == 0 })
+		}
+		o.run("", "log", "verify").succeeds()
+	})
+}
+
+func TestStandInsAreNotLinkedIn(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", "../cmd/gatehouse").Output()
+	must(t, err)
+	if deps := string(out); !strings.Contains(deps, "gatehouse/sentinel\n") || strings.Contains(deps, "/internal/rig") || strings.Contains(deps, "httptest") {
+		t.Errorf("the program is built from:\n%s", deps)
+	}
+}
+
+func TestScanCodes(t *testing.T) {
+	o := newOwner(t)
+	got := o.run("\uFEFF"+`{"subject": "Sign in", "text": "Your code is 482913."}`+"\r\n\r\n"+`{"text": "Lunch at 12?"}`, "scan", "codes").omits("482913").succeeds()
+	if lines := strings.Split(got, "\n"); len(lines) != 3 || !strings.HasPrefix(lines[0], `{"flagged":true,`) || lines[1] != `{"flagged":false,"text":"Lunch at 12?"}` {
+		t.Errorf("got %q", got)
+	}
+	o.run("plain text\n", "scan", "codes").oneSentence("line 1")
+}
