@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/authd"
+	"github.com/gatehouse/gatehouse/cell"
 	"github.com/gatehouse/gatehouse/internal/rig/certs"
 	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/internal/store"
@@ -34,7 +35,12 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	cell.Main()
 	authd.Main()
+	if url := os.Getenv(clientVar); url != "" {
+		goClient(url)
+		return
+	}
 	os.Exit(m.Run())
 }
 
@@ -52,6 +58,7 @@ type rig struct {
 	t        *testing.T
 	dir      string
 	loader   *config.Loader
+	db       *store.DB
 	log      *audit.Log
 	sentinel *sentinel.Sentinel
 	vault    *authd.Client
@@ -111,9 +118,9 @@ const unattended = "unattended = true\n"
 func newRig(t *testing.T, settings string) *rig {
 	t.Parallel()
 	r := &rig{t: t, dir: t.TempDir(), ca: must(certs.New()), servers: map[uint16]string{}, answers: map[string][]string{}}
-	db := must(store.Open(t.Context(), filepath.Join(r.dir, "state.db")))
-	r.log = must(audit.Open(t.Context(), db, filepath.Join(r.dir, "head"), []byte("key")))
-	r.sentinel = must(sentinel.Open(t.Context(), db, r.log))
+	r.db = must(store.Open(t.Context(), filepath.Join(r.dir, "state.db")))
+	r.log = must(audit.Open(t.Context(), r.db, filepath.Join(r.dir, "head"), []byte("key")))
+	r.sentinel = must(sentinel.Open(t.Context(), r.db, r.log))
 	r.vault = must(authd.Start(authd.Options{Dir: filepath.Join(r.dir, "vault")}))
 	r.proxy = must(egress.New(egress.Options{
 		Vault: r.vault, SpoolDir: r.dir, Resolve: r.resolve, Dial: r.dialServer,
@@ -121,7 +128,7 @@ func newRig(t *testing.T, settings string) *rig {
 	}))
 	t.Cleanup(func() {
 		r.proxy.Close()
-		_ = errors.Join(r.vault.Close(), r.log.Close(), db.Close())
+		_ = errors.Join(r.vault.Close(), r.log.Close(), r.db.Close())
 	})
 	r.key = r.put(authd.Credential{Name: "KEY", Hosts: []string{"api.test"}, Public: true}, realKey)
 	r.private = r.put(authd.Credential{Name: "PRIVATE", Hosts: []string{"mail.test"}}, realKey)

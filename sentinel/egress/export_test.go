@@ -1,0 +1,6 @@
+package egress
+
+// Idle reports whether no request is under way and none has left anything behind.
+func (g *Gate) Idle() bool {
+	return g.requests.Load() == 0 && g.spooled.Load() == 0 && g.held.Load() == 0
+}
