@@ -54,6 +54,7 @@ func TestGraphQL(t *testing.T) {
 		post(endpoint, formType, `{"query": "{a}", "variables": "&query=mutation{drop}&"}`),
 		post(endpoint+"?query=mutation{drop}", jsonType, `{"query": "{a}"}`),
 		get(endpoint + "?query=mutation{drop}"),
+		get(endpoint + "?query=mutation{drop}&other=1"),
 	} {
 		r.refused(c, wouldAsk)
 	}

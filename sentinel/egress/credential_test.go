@@ -77,6 +77,11 @@ func TestSurrogatesAreSwappedWhereCredentialsTravel(t *testing.T) {
 			},
 			func(key string) call { return post("https://api.test/", jsonType, `{"auth":{"token":"`+key+`"}}`) },
 			func(key string) call {
+				return get("https://api.test/hooks?token="+r.key, "Private-Token", key, "X-Object-Key", r.key)
+			},
+			func(key string) call { return get("https://api.test/hooks?private_token=" + key + "&token=" + r.key) },
+			func(key string) call { return get("https://api.test/", "X-Shop-Key", key, "X-Author", r.key) },
+			func(key string) call {
 				return post("https://api.test/", jsonType, `{"key":"`+r.key+`"}`, "Authorization", "token "+key)
 			},
 		} {

@@ -66,6 +66,7 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
+	x.rules = g.cell.Task.Policy() // it may have changed while the request waited
 	if ruling.Header != nil && !x.restore(ruling.Header) {
 		return
 	}

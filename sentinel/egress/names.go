@@ -47,7 +47,8 @@ func headerOdds(name string) odds {
 		return content
 	case sureName(name):
 		return surely
-	case name == "secwebsocketprotocol" || hasAny(name, strings.Contains, "auth", "token", "key", "secret", "password", "credential"):
+	case name == "secwebsocketprotocol" || strings.Contains(name, "apikey") ||
+		hasAny(name, strings.HasSuffix, "auth", "authentication", "token", "key", "keyid", "secret", "password", "credential", "credentials", "session"):
 		return maybe
 	}
 	return content

@@ -102,7 +102,7 @@ func (p *Proxy) serve() {
 		},
 		MaxHeaderBytes:               maxHeaderBytes,
 		DisableGeneralOptionsHandler: true,
-		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: 100},
+		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: 100, MaxReceiveBufferPerStream: 256 << 10},
 		// A cell's bad manners must not fill the broker's log.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}

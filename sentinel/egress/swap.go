@@ -3,7 +3,6 @@ package egress
 import (
 	"cmp"
 	"encoding/base64"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -35,17 +34,26 @@ type edit struct {
 	value      string
 }
 
+// findSwaps swaps each credential in one place only, the likeliest. A request
+// that is signed in already could otherwise have a second copy stored, say as
+// the token that a webhook sends to a stranger.
 func (k keyring) findSwaps(secure bool, path string, header http.Header, report *inspect.Report) swaps {
 	s := swaps{keyring: k, secure: secure}
+	var lesser []string
 	for name, values := range header {
-		odds := headerOdds(name)
-		for _, value := range values {
-			if name == "Cookie" && len(s.guarded) > 0 {
-				value, odds = s.ownCookies(value), maybe
-			}
-			if odds != content && s.checkHeader(value, odds) && !slices.Contains(s.headers, name) {
-				s.headers = append(s.headers, name)
-			}
+		switch odds := headerOdds(name); {
+		case odds == surely:
+			s.checkHeader(name, values, surely)
+		case odds == maybe || name == "Cookie" && len(s.guarded) > 0:
+			lesser = append(lesser, name)
+		}
+	}
+	slices.Sort(lesser)
+	for _, name := range lesser {
+		if name == "Cookie" {
+			s.checkHeader(name, []string{s.ownCookies(strings.Join(header[name], ";"))}, maybe)
+		} else {
+			s.checkHeader(name, header[name], maybe)
 		}
 	}
 	s.checkPath(path)
@@ -62,10 +70,12 @@ func (s *swaps) use(c *authd.Credential) {
 	if !s.secure {
 		s.refuse(c.Name + " may be sent only over HTTPS")
 	}
-	if !slices.Contains(s.used, c) {
+	if !s.uses(c) {
 		s.used = append(s.used, c)
 	}
 }
+
+func (s *swaps) uses(c *authd.Credential) bool { return slices.Contains(s.used, c) }
 
 // private names a credential in use whose responses are the owner's data, or is "".
 func (s *swaps) private() string {
@@ -88,12 +98,24 @@ func cutBasic(value string) (login string, ok bool) {
 	return string(plain), true
 }
 
-func (s *swaps) checkHeader(value string, odds odds) (found bool) {
+func (s *swaps) checkHeader(name string, values []string, odds odds) {
+	var found []*authd.Credential
+	for _, value := range values {
+		found = append(found, s.checkValue(value, odds)...)
+	}
+	if len(found) > 0 && (odds == surely || !slices.ContainsFunc(found, s.uses)) {
+		s.headers = append(s.headers, name)
+		for _, c := range found {
+			s.use(c)
+		}
+	}
+}
+
+func (s *swaps) checkValue(value string, odds odds) (found []*authd.Credential) {
 	rest, basic := cutBasic(value)
 	for i := range s.own {
 		if c := &s.own[i]; strings.Contains(rest, c.Surrogate) {
-			s.use(c)
-			rest, found = strings.ReplaceAll(rest, c.Surrogate, " "), true
+			rest, found = strings.Replace(rest, c.Surrogate, " ", 1), append(found, c)
 		}
 	}
 	if len(rest) >= 16 {
@@ -102,7 +124,7 @@ func (s *swaps) checkHeader(value string, odds odds) (found bool) {
 	// Beside a surrogate there may be a scheme, a user's name or a dummy
 	// password, but not a second token that the server could prefer.
 	_, password, _ := strings.Cut(rest, ":")
-	if len(s.guarded) > 0 && (!found && odds == surely && !blank(rest) || s.resembles(rest) || basic && len(password) >= 16) {
+	if len(s.guarded) > 0 && (found == nil && odds == surely && !blank(rest) || s.resembles(rest) || basic && len(password) >= 16) {
 		s.refuse(s.foreign())
 	}
 	return found
@@ -154,7 +176,6 @@ func (s *swaps) checkPath(wire string) {
 }
 
 func (s *swaps) checkFields(report *inspect.Report) {
-	var inBody []*authd.Credential
 	for field := range report.Fields(credentialDepth) {
 		odds := fieldOdds(field)
 		if odds == content || s.refusal != "" {
@@ -166,18 +187,14 @@ func (s *swaps) checkFields(report *inspect.Report) {
 		switch {
 		case i < 0:
 			s.checkStranger(token, odds)
-		case field.Doubtful:
+		case field.Doubtful || s.uses(&s.own[i]):
 		case field.Where == inspect.InQuery:
 			s.use(&s.own[i])
 			s.query = append(s.query, edit{field.Start, field.End, field.Where, value})
-		case !slices.Contains(s.used, &s.own[i]):
-			// If the request is signed in already, its body is content to be stored.
-			inBody = append(inBody, &s.own[i])
+		default:
+			s.use(&s.own[i])
 			s.body = append(s.body, edit{field.Start, field.End, field.Where, value})
 		}
-	}
-	for _, c := range inBody {
-		s.use(c)
 	}
 }
 
@@ -195,61 +212,4 @@ func (s *swaps) checkStranger(token string, odds odds) {
 	if len(s.guarded) > 0 && (odds == surely && !blank(token) || s.resembles(token)) {
 		s.refuse(s.foreign())
 	}
-}
-
-func asIs(text string) string { return text }
-
-// fillHeader edits the header that is to go out.
-func (s *swaps) fillHeader(header http.Header, values *scrubbers) {
-	if cookies, ok := header["Cookie"]; ok && len(s.guarded) > 0 {
-		header.Set("Cookie", s.ownCookies(strings.Join(cookies, ";")))
-		if header.Get("Cookie") == "" {
-			header.Del("Cookie")
-		}
-	}
-	for _, name := range s.headers {
-		for i, value := range header[name] {
-			if login, ok := cutBasic(value); ok {
-				header[name][i] = "Basic " + base64.StdEncoding.EncodeToString([]byte(values.swap(login, asIs)))
-			} else {
-				header[name][i] = values.swap(value, asIs)
-			}
-		}
-	}
-}
-
-func (s *swaps) fillPath(wire string, values *scrubbers) string {
-	if s.inPath == nil {
-		return wire
-	}
-	value, _ := inSlot(s.inPath.PathSlot, wire)
-	start := strings.Index(s.inPath.PathSlot, "{}")
-	return wire[:start] + values.swap(s.inPath.Surrogate, url.PathEscape) + wire[start+len(value):]
-}
-
-// fill applies edits to a text of which section gives stretches.
-func fill(edits []edit, size int64, section func(from, to int64) io.Reader, values *scrubbers) (filled io.Reader, newSize int64) {
-	if len(edits) == 0 {
-		return section(0, size), size
-	}
-	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
-	var pieces []io.Reader
-	done, newSize := int64(0), size
-	for _, e := range edits {
-		if int64(e.start) >= done { // a body that is two things at once may have overlaps
-			text := e.where.Spell(values.swap(e.value, asIs))
-			pieces = append(pieces, section(done, int64(e.start)), strings.NewReader(text))
-			done, newSize = int64(e.end), newSize+int64(len(text)-(e.end-e.start))
-		}
-	}
-	return io.MultiReader(append(pieces, section(done, size))...), newSize
-}
-
-func fillText(edits []edit, text string, values *scrubbers) string {
-	if len(edits) == 0 {
-		return text
-	}
-	filled, _ := fill(edits, int64(len(text)), func(from, to int64) io.Reader { return strings.NewReader(text[from:to]) }, values)
-	data, _ := io.ReadAll(filled) // it reads only memory
-	return string(data)
 }

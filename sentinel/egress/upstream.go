@@ -48,7 +48,7 @@ func (g *Gate) upstreamFor(rules *policy.Policy) *upstream {
 		},
 		ForceAttemptHTTP2: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
 		MaxIdleConns: maxIdle, MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: idleLife,
-		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20},
+		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 2 << 20},
 	}
 	g.upstream = u
 	return u

@@ -176,6 +176,7 @@ func TestContent(t *testing.T) {
 		{pinned, unread("/send"), false, true},
 		{reading, post("/graphql", func(a *Action) { a.Class = proto.Fetch }), true, true},
 		{reading, post("/", func(a *Action) { a.Method, a.Implied = "GET", "DELETE" }), false, true},
+		{reading, post("/", func(a *Action) { a.Method, a.Protocol = "GET", Browser }), false, true},
 		{reading, post("/", func(a *Action) { a.Protocol = TCP }), false, true},
 	} {
 		allow, deny := c.rule, c.rule

@@ -77,7 +77,7 @@ func (r *compiled) certainlyFits(a *Action, path *readings) bool {
 	if a.Protocol == TCP {
 		return r.Host.Port != 0 && r.whole()
 	}
-	return (r.Methods == nil || r.listsMethod(a) && (a.Implied == "" || slices.Contains(r.Methods, a.Implied))) &&
+	return (r.Methods == nil || r.listsMethod(a) && (a.implied() == "" || slices.Contains(r.Methods, a.implied()))) &&
 		(r.Path == "" || r.path.certainlyCovers(path)) && r.contentCertainlyFits(a)
 }
 
@@ -88,12 +88,20 @@ func (r *compiled) mightFit(a *Action, path *readings) bool {
 	if a.Protocol == TCP {
 		return true // bytes that cannot be read might be anything
 	}
-	return (r.Methods == nil || r.listsMethod(a) || slices.Contains(r.Methods, strings.ToUpper(a.Method)) || slices.Contains(r.Methods, a.Implied)) &&
+	return (r.Methods == nil || r.listsMethod(a) || slices.Contains(r.Methods, strings.ToUpper(a.Method)) || slices.Contains(r.Methods, a.implied())) &&
 		(r.Path == "" || r.path.mightCover(path)) && r.contentMightFit(a)
 }
 
 func (r *Rule) listsMethod(a *Action) bool {
 	return slices.Contains(r.Methods, a.Method) || a.Class == proto.Fetch && a.Method == "POST" && slices.Contains(r.Methods, "GET")
+}
+
+// implied keeps a rule for GET from covering anything that has an effect.
+func (a *Action) implied() string {
+	if a.Implied == "" && a.Class != proto.Fetch && (a.Method == "GET" || a.Method == "HEAD") {
+		return "POST"
+	}
+	return a.Implied
 }
 
 // MatchTool reports whether a pattern such as "mail.*" covers a tool.

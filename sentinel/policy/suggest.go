@@ -89,10 +89,8 @@ func draftFor(a *Action) (d draft, path string, ok bool) {
 	switch {
 	case d.fetch && a.Method == "POST":
 		methods[0] = "GET"
-	case a.Implied != "":
-		methods = append(methods, a.Implied)
-	case !d.fetch && a.Method == "GET":
-		methods = append(methods, "POST")
+	case a.implied() != "":
+		methods = append(methods, a.implied())
 	}
 	d.methods = list(methods)
 	d.content, ok = contentOf(a)

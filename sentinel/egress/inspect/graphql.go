@@ -18,7 +18,7 @@ const maxTokens = 20_000
 // put beside anything, to pass a write off as a fetch.
 func (r *Report) readGraphQL(request *Request) {
 	a := &r.Action
-	if a.Method != http.MethodGet && a.Method != http.MethodPost || !policy.GraphQLPath(a.Path) {
+	if !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodPost}, a.Method) || !policy.GraphQLPath(a.Path) {
 		return
 	}
 	documents, plain := r.graphQLDocuments()
@@ -26,12 +26,15 @@ func (r *Report) readGraphQL(request *Request) {
 		return
 	}
 	var mutations []string
+	parsed := true
 	for _, text := range documents {
 		found, ok := mutationsOf(text)
-		mutations, plain = append(mutations, found...), plain && ok
+		mutations, parsed = append(mutations, found...), parsed && ok
 	}
-	if !plain || WebSocket(request.Header) {
-		a.Class, a.Opaque = proto.Write, true
+	if !plain || !parsed || WebSocket(request.Header) {
+		if a.Opaque = true; !parsed || len(mutations) > 0 {
+			a.Class = proto.Write
+		}
 		return
 	}
 	slices.Sort(mutations)

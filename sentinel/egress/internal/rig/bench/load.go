@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bufio"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// contestant is a way to the origin.
+type contestant struct {
+	Name, Address, CA, Token string
+	connect                  bool
+}
+
+// result has the columns of the report.
+type result [4]float64
+
+type client struct {
+	net.Conn
+	reader *bufio.Reader
+	header string
+}
+
+func (c *contestant) dial(o *options) (*client, error) {
+	roots := x509.NewCertPool()
+	if pem, _ := os.ReadFile(c.CA); !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%q holds no certificate; give the peer's with -peer-ca", c.CA)
+	}
+	conn, err := net.Dial("tcp", c.Address)
+	if err != nil {
+		return nil, err
+	}
+	host := fmt.Sprint("localhost:", o.port)
+	if c.connect {
+		fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", host)
+		if _, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodConnect}); err != nil { //nolint:bodyclose // its body is the tunnel
+			return nil, err
+		}
+	}
+	conn = tls.Client(conn, &tls.Config{ServerName: "localhost", RootCAs: roots, NextProtos: []string{"http/1.1"}})
+	header := fmt.Sprintf(" HTTP/1.1\r\nHost: %s\r\nUser-Agent: bench\r\nAccept: */*\r\nAuthorization: Bearer %s\r\n\r\n", host, c.Token)
+	cl := &client{conn, bufio.NewReaderSize(conn, 64<<10), header}
+	return cl, cl.get("/small", smallSize)
+}
+
+func (c *client) get(path string, size int64) error {
+	if _, err := io.WriteString(c, "GET "+path+c.header); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if n, err := io.Copy(io.Discard, response.Body); err != nil || n != size || response.StatusCode != http.StatusOK {
+		return errors.Join(fmt.Errorf("got %s with %d bytes", response.Status, n), err)
+	}
+	return nil
+}
+
+// load keeps connections busy, and gives the rate and the median time in µs.
+func (c *contestant) load(o *options, connections int) (rate, latency float64, err error) {
+	clients := make([]*client, connections)
+	for i := range clients {
+		if clients[i], err = c.dial(o); err != nil {
+			return 0, 0, err
+		}
+		defer clients[i].Close()
+	}
+	var group sync.WaitGroup
+	times, errs, start := make([][]float64, connections), make([]error, connections), time.Now()
+	for i, client := range clients {
+		group.Go(func() {
+			for sent := time.Now(); errs[i] == nil && (sent.Sub(start) < o.duration || times[i] == nil); sent = time.Now() {
+				errs[i] = client.get("/small", smallSize)
+				times[i] = append(times[i], time.Since(sent).Seconds()*1e6)
+			}
+		})
+	}
+	group.Wait()
+	all := slices.Concat(times...)
+	return float64(len(all)) / time.Since(start).Seconds(), median(all), errors.Join(errs...)
+}
+
+func (c *contestant) measure(o *options) (r result, err error) {
+	if r[0], r[1], err = c.load(o, 1); err != nil {
+		return r, err
+	}
+	if r[2], _, err = c.load(o, 32); err != nil {
+		return r, err
+	}
+	client, err := c.dial(o)
+	if err != nil {
+		return r, err
+	}
+	defer client.Close()
+	start := time.Now()
+	err = client.get("/download", downloadSize)
+	r[3] = (downloadSize >> 20) / time.Since(start).Seconds()
+	return r, err
+}
