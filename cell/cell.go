@@ -28,6 +28,7 @@ type Cell struct {
 	limits   Limits
 	bounds   *cgroup.Bounds
 	terminal *os.File
+	watching *watching
 
 	done   chan struct{} // closed once result is final
 	result Exit
@@ -47,7 +48,9 @@ func (c *Cell) Doors() Doors { return c.doors }
 // Notices are sentences for the owner about grants that were left out.
 func (c *Cell) Notices() []string { return c.plan.notices }
 
-// CgroupID is the id of the command's cgroup v2, or 0 if the Host has none.
+// CgroupID is the id of the cgroup v2 at or below which the command runs, or 0
+// if the Host has none. It is a child of Host.Cgroup, except that a sub-task
+// of a cell with limits lies below that cell's.
 func (c *Cell) CgroupID() uint64 {
 	if id := c.bounds.ID(); id != 0 {
 		return id
@@ -58,6 +61,7 @@ func (c *Cell) CgroupID() uint64 {
 // Start starts the command. When it fails the cell ends, with the code that a
 // shell would give; the error may wrap ErrNotFound or ErrNotExecutable.
 func (c *Cell) Start() error {
+	c.watching.begin()
 	_, err := c.call(request{Start: true})
 	name := c.plan.spec.Command[0]
 	switch {

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const maxAttempts = 3
+
 // Create makes a cell whose namespaces, files and network are ready, and whose
 // command has not started. Its resources are freed when the command ends or
 // the cell is killed.
@@ -15,26 +17,31 @@ func (h *Host) Create(spec Spec) (*Cell, error) {
 	if !h.enter() {
 		return nil, errClosed
 	}
-	c := &Cell{host: h, parent: spec.Parent, limits: spec.Limits, done: make(chan struct{})}
-	if err := c.build(spec); err != nil {
+	for attempt := 1; ; attempt++ {
+		c := &Cell{host: h, parent: spec.Parent, limits: spec.Limits, done: make(chan struct{})}
+		err := c.build(spec)
+		if err == nil {
+			go c.supervise()
+			return c, nil
+		}
 		c.abandon()
-		h.busy.Done()
-		return nil, err
+		// A file to be covered may have moved since it was found.
+		if moved := errors.As(err, new(remoteError)) && errors.Is(err, unix.ENOENT); !moved || attempt == maxAttempts {
+			h.busy.Done()
+			return nil, err
+		}
 	}
-	go c.supervise()
-	return c, nil
 }
 
 func (c *Cell) build(spec Spec) (err error) {
 	if len(spec.Command) == 0 {
 		return errors.New("there is no command to run; give one after --")
 	}
-	if spec.CopyOnWrite {
-		return errors.New("copy-on-write is not available; run without it")
-	}
-	if c.plan, err = c.host.newPlan(spec); err != nil {
+	c.plan = &plan{host: c.host, spec: spec}
+	if err := c.plan.make(); err != nil {
 		return err
 	}
+	c.watching = c.watch()
 	streams, err := openStreams(spec)
 	if err != nil {
 		return err
@@ -57,6 +64,7 @@ func (c *Cell) build(spec Spec) (err error) {
 	master, err := c.call(request{Arrange: &arrangement{
 		Command: spec.Command, Env: c.plan.env, Dir: c.plan.dir, Mounts: c.plan.mounts,
 		Terminal: streams.isTerminal, Cgroups: len(groups), Disk: spec.Limits.Disk,
+		Guards: c.plan.swept(), Layered: c.plan.spec.CopyOnWrite,
 	}}, slices.Concat(streams.fds, trees, groups)...)
 	if err != nil {
 		return err
@@ -80,4 +88,9 @@ func (c *Cell) abandon() {
 		c.discard()
 	}
 	c.bounds.Remove()
+	c.watching.release()
+	if c.plan != nil {
+		c.plan.close()
+		_, _ = c.plan.layers.Finish() // nothing ran, so it removes them
+	}
 }

@@ -14,6 +14,7 @@ func (p *plan) buildEnvironment() {
 	user, home, sh := "cell", HomeDir, shell()
 	if p.spec.Rootfs != "" {
 		user, sh = "root", "/bin/sh"
+		p.configureApt()
 	}
 	path := slices.Concat([]string{ownDir + "/bin"}, p.tools.path)
 	for dir := range strings.SplitSeq(systemPATH, ":") {

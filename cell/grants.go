@@ -35,15 +35,17 @@ func (p *plan) findGrants() error {
 	if err := p.refusePlantedLinks(routes); err != nil {
 		return err
 	}
-	p.grants = simplify(p.grants)
+	for _, g := range p.grants {
+		p.named = append(p.named, g.Path)
+	}
+	p.grants = simplify(append(p.grants, p.linkedRepositories()...))
 	return nil
 }
 
 // tooWide reports whether the working folder is one that the owner would not
 // have meant to hand over by merely standing in it.
 func (p *plan) tooWide(dir string) bool {
-	wide := slices.ContainsFunc(p.ownerHomes(), func(home string) bool { return within(home, dir) })
-	if p.spec.GrantHome || !wide && grantable(dir) == nil {
+	if p.spec.GrantHome || !p.holdsHome(dir) && grantable(dir) == nil {
 		return false
 	}
 	p.notices = append(p.notices, fmt.Sprintf(
@@ -54,15 +56,18 @@ func (p *plan) tooWide(dir string) bool {
 	return true
 }
 
-// ownerHomes returns the real paths of the caller's home and of the broker's.
-func (p *plan) ownerHomes() []string {
-	var homes []string
+// findHomes finds the real paths of the caller's home and of the broker's.
+func (p *plan) findHomes() {
 	for _, home := range slices.Compact([]string{lookup(p.spec.CallerEnv, "HOME"), os.Getenv("HOME")}) {
 		if r, err := resolve(home); err == nil && r.real != "/" {
-			homes = append(homes, r.real)
+			p.homes = append(p.homes, r.real)
 		}
 	}
-	return homes
+}
+
+// holdsHome reports whether dir is the owner's home folder, or one above it.
+func (p *plan) holdsHome(dir string) bool {
+	return slices.ContainsFunc(p.homes, func(home string) bool { return within(home, dir) })
 }
 
 // grantable refuses paths that would cover what makes a cell a cell.
@@ -116,7 +121,7 @@ func (p *plan) inherit() error {
 	case p.spec.CopyOnWrite:
 		return errors.New("a sub-task cannot have a copy-on-write layer of its own; use --cow on the outermost task")
 	}
-	p.spec.Rootfs = parent.spec.Rootfs
+	p.spec.Rootfs, p.spec.CopyOnWrite = parent.spec.Rootfs, parent.spec.CopyOnWrite
 	for i, path := range slices.Concat(p.spec.Write, p.spec.Read) {
 		path = parent.followLinks(filepath.Clean(path))
 		if !filepath.IsAbs(path) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gatehouse/gatehouse/cell/internal/cgroup"
+	"github.com/gatehouse/gatehouse/cell/internal/survey"
 )
 
 var errClosed = errors.New("the broker is shutting down; try again")
@@ -25,6 +26,8 @@ type Host struct {
 	prepared  *preparation
 	view      view
 	cgroups   *cgroup.Tree
+	surveys   survey.Cache
+	watcher   *watcher
 
 	spares chan *blank
 	wanted chan struct{} // one token for each missing spare
@@ -57,7 +60,7 @@ func NewHost(opts Options) (*Host, error) {
 	if id.root {
 		h.view = &rootView{host: h, maps: map[owner]*os.File{}}
 	}
-	h.cgroups = cgroup.Open()
+	h.cgroups, h.watcher = cgroup.Open(), newWatcher()
 	for range opts.Spares {
 		h.wanted <- struct{}{}
 	}
@@ -148,6 +151,7 @@ func (h *Host) Close() error {
 		(<-h.spares).discard()
 	}
 	h.view.close()
+	h.watcher.close()
 	if h.program.file != nil {
 		_ = h.program.file.Close()
 	}

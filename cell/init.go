@@ -26,6 +26,7 @@ func Main() {
 	}
 	in := &cellInit{link: l, launch: make(chan struct{}), launched: make(chan error)}
 	in.serve()
+	in.lastSweep()
 	os.Exit(0)
 }
 
@@ -42,7 +43,8 @@ type cellInit struct {
 	streams  [3]int
 	terminal int // the slave, or 0
 	cgroups  []int
-	unsealed []int // mounts that become read-only once all is in place
+	hidden   []string // folders that have been covered with an empty one
+	unsealed []int    // mounts that become read-only once all is in place
 
 	launch   chan struct{} // tells the confined thread to start the command
 	launched chan error
@@ -79,7 +81,7 @@ func (in *cellInit) handle(req request, fds []int) ([]int, error) {
 	case req.Arrange != nil:
 		return in.arrange(req.Arrange, fds)
 	case req.Cover != nil:
-		return nil, in.mountAll(req.Cover, nil)
+		return nil, in.coverAgain(req.Cover)
 	case req.Clone != nil:
 		return cloneEach(req.Clone, func(s source) (int, error) { return cloneTree(s, unix.AT_RECURSIVE) })
 	case req.Start:

@@ -43,7 +43,7 @@ func (in *cellInit) confinedThread() {
 		return
 	}
 	<-in.launch
-	in.launched <- inOrder(in.rules.enforce, in.spawn)
+	in.launched <- inOrder(in.interceptRenames, in.rules.enforce, in.spawn)
 }
 
 func dropCapabilities(rootfs bool) error {

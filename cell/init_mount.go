@@ -42,14 +42,14 @@ func (in *cellInit) mountAll(mounts []mount, trees []int) error {
 		switch m.Kind {
 		case mountTree:
 			err, trees = in.mountTree(m, trees[0]), trees[1:]
+		case mountOverlay:
+			err, trees = in.mountOverlay(m, trees[0], trees[1]), trees[2:]
 		case mountFile:
 			err = in.placeFile(m.Path, []byte(m.Data))
 		case mountLink:
 			err = placeLink(m.Path, m.Data)
-		case mountHide:
-			err = in.hide(m.Path)
 		default:
-			err = cover(m)
+			err = in.cover(m)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot set up %q in the cell: %w", m.Path, err)
@@ -63,44 +63,6 @@ func (in *cellInit) mountTree(m mount, tree int) error {
 		return err
 	}
 	return in.rules.allow(tree, accessWrite)
-}
-
-// cover mounts a path on itself. A mount point can be neither renamed nor removed.
-func cover(m mount) error {
-	at, err := openExact(m.Path)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(at)
-	tree, err := cloneAt(at, m.Kind == mountPin, unix.AT_RECURSIVE)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(tree)
-	return moveOnto(tree, at)
-}
-
-// hide covers a file with an empty file, and a folder with an empty folder.
-func (in *cellInit) hide(path string) error {
-	at, err := openExact(path)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(at)
-	if !isFolder(at) {
-		tree, err := cloneTree(source{Path: emptyFile}, 0)
-		if err != nil {
-			return err
-		}
-		defer unix.Close(tree)
-		return moveOnto(tree, at)
-	}
-	tree, err := newFilesystem("tmpfs", "mode=755")
-	if err != nil {
-		return err
-	}
-	in.unsealed = append(in.unsealed, tree) // a deeper grant may yet need a mount point in it
-	return moveOnto(tree, at)
 }
 
 // makeWorkingFolder provides an empty folder where none was granted.

@@ -144,7 +144,7 @@ func (in *cellInit) furnish() error {
 	errs = append(errs, in.mountScratch(HomeDir, 0o700), in.rules.allowSystem(in.prepared.Rootfs))
 	if in.prepared.Rootfs {
 		// The cell's root owns the settings of its namespaces, and needs no capability to change them.
-		errs = append(errs, cover(mount{Kind: mountFreeze, Path: "/proc/sys"}), os.Mkdir("/run/lock", 0o777))
+		errs = append(errs, in.cover(mount{Kind: mountFreeze, Path: "/proc/sys"}), os.Mkdir("/run/lock", 0o777))
 	}
 	return errors.Join(errs...)
 }

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/cell/internal/guard"
 )
 
 // A request goes from the broker to an init. One field is set.
@@ -50,6 +52,8 @@ type arrangement struct {
 	Terminal     [3]bool
 	Cgroups      int
 	Disk         int64
+	Layered      bool // some of its folders are copy-on-write
+	Guards       []*guard.Folder
 }
 
 // remoteError is an error of the init, with its errno kept.

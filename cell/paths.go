@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,6 +29,8 @@ type route struct {
 	steps []string // every folder and link on the way
 }
 
+// resolve follows a path. If a step is missing, it is the last of the
+// steps, and the route tells where the file would be.
 func resolve(path string) (route, error) {
 	if !filepath.IsAbs(path) {
 		return route{}, fmt.Errorf("%q is not an absolute path", path)
@@ -44,8 +47,9 @@ func resolve(path string) (route, error) {
 		r.steps = append(r.steps, next)
 		target, err := os.Readlink(next)
 		if err != nil {
-			if err = err.(*os.PathError).Err; err != unix.EINVAL {
-				return route{}, err
+			if !errors.Is(err, unix.EINVAL) {
+				r.real = filepath.Join(next, filepath.Join(todo...))
+				return r, errors.Unwrap(err)
 			}
 			r.real = next
 			continue

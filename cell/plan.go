@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/cell/changes"
+	"github.com/gatehouse/gatehouse/cell/internal/guard"
 )
 
 // A mount is one step in arranging a cell's files. Steps run from the
@@ -17,7 +20,7 @@ type mount struct {
 	Writable bool
 	Data     string
 
-	from string // where a tree comes from, if not from Path
+	from string // where a tree comes from, if not from Path; an overlay's layer
 }
 
 type mountKind uint8
@@ -37,56 +40,68 @@ type plan struct {
 	host    *Host
 	spec    Spec
 	grants  []source // shallowest first
+	named   []string // the paths that the Spec grants
 	tools   toolchains
 	mounts  []mount
 	dir     string
 	env     []string
 	notices []string
+	homes   []string // the owner's
+
+	guards     []*guard.Folder
+	watch      []string // folders in which a new name calls for a sweep
+	ignored    []string // the names of hidden files, for git
+	git        ownerGit
+	gitFolders map[string]string // of granted worktrees and submodules
+	layers     *changes.Draft
 }
 
-func (h *Host) newPlan(spec Spec) (*plan, error) {
-	p := &plan{host: h, spec: spec, dir: filepath.Clean(cmp.Or(spec.Dir, HomeDir))}
-	if !filepath.IsAbs(p.dir) {
-		return nil, fmt.Errorf("the working folder %q is not an absolute path", p.dir)
+func (p *plan) make() error {
+	if p.dir = filepath.Clean(cmp.Or(p.spec.Dir, HomeDir)); !filepath.IsAbs(p.dir) {
+		return fmt.Errorf("the working folder %q is not an absolute path", p.dir)
 	}
+	p.findHomes()
 	steps := []func() error{p.findRootfs, p.findGrants, p.addHome}
-	if spec.Parent != nil {
+	if p.spec.Parent != nil {
 		steps = []func() error{p.inherit}
 	}
-	if err := inOrder(steps...); err != nil {
-		return nil, err
-	}
-	for _, g := range p.grants {
-		p.add(mount{Kind: mountTree, Path: g.Path, Writable: g.Writable})
+	if err := inOrder(append(steps, p.mountGrants)...); err != nil {
+		return err
 	}
 	p.buildEnvironment()
 	p.protectOwnFiles()
-	return p, nil
+	if err := p.guardFolders(); err != nil {
+		return err
+	}
+	p.addGitSettings()
+	return nil
+}
+
+func (p *plan) mountGrants() error {
+	var layered []string
+	for _, g := range p.grants {
+		if p.writes(g.Path) && p.spec.CopyOnWrite {
+			layered = append(layered, g.Path)
+		} else {
+			p.add(mount{Kind: mountTree, Path: g.Path, Writable: g.Writable})
+		}
+		// Or a task could move a read-only folder aside, and find it writable next time.
+		p.pinWay(filepath.Dir(g.Path))
+	}
+	if layered == nil {
+		return nil
+	}
+	var err error
+	if p.layers, err = changes.Begin(p.host.opts.StateDir, p.spec.Command, layered); err != nil {
+		return err
+	}
+	for i, path := range layered {
+		p.add(mount{Kind: mountOverlay, Path: path, Writable: true, from: p.layers.Layer(i)})
+	}
+	return nil
 }
 
 func (p *plan) add(m mount) { p.mounts = append(p.mounts, m) }
-
-func (p *plan) findRootfs() error {
-	if p.spec.Rootfs == "" {
-		return nil
-	}
-	r, err := resolve(p.spec.Rootfs)
-	if err == nil {
-		_, err = os.Lstat(filepath.Join(r.real, "usr/bin"))
-	}
-	if err != nil {
-		return fmt.Errorf("%q is not a root file system; make one with debootstrap", p.spec.Rootfs)
-	}
-	own := []string{p.host.program.installed}
-	for _, f := range p.host.forbidden {
-		own = append(own, f.steps...)
-	}
-	if p.host.forbids(r.real) || slices.ContainsFunc(own, func(path string) bool { return path != r.real && within(path, r.real) }) {
-		return fmt.Errorf("the root %q overlaps Gatehouse's own files; use a folder of its own", p.spec.Rootfs)
-	}
-	p.spec.Rootfs = r.real
-	return nil
-}
 
 func (p *plan) addHome() error {
 	if p.spec.Home == "" {
@@ -182,8 +197,11 @@ func (p *plan) openTrees() ([]int, error) {
 	p.order()
 	var sources []source
 	for _, m := range p.mounts {
-		if m.Kind == mountTree {
+		switch m.Kind {
+		case mountTree:
 			sources = append(sources, source{Path: cmp.Or(m.from, m.Path), Writable: m.Writable})
+		case mountOverlay:
+			sources = append(sources, source{Path: m.Path}, source{Path: m.from, Writable: true})
 		}
 	}
 	if len(sources) == 0 {

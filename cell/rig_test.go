@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -42,11 +43,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	for _, path := range []string{dir, binary, home} {
 		must(t, os.Chown(path, ordinaryID, ordinaryID))
 	}
-	args := []string{"-c", `read go && exec "$@"`, "sh", binary}
-	if testing.Verbose() {
-		args = append(args, "-test.v")
-	}
-	cmd := exec.Command("/bin/sh", append(args, strings.Fields(os.Getenv("CELL_TEST_USER_FLAGS"))...)...)
+	cmd := exec.Command("/bin/sh", "-c", `read go && exec "$@"`, "sh", binary, fmt.Sprint("-test.v=", testing.Verbose()), "-test.timeout=8m")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryID, Gid: ordinaryID}}
 	var out strings.Builder
@@ -139,7 +136,7 @@ func (k task) expect(want string) {
 func expect(t testing.TB, r io.Reader, want string) {
 	t.Helper()
 	var got []byte
-	for b := make([]byte, 1); !strings.HasSuffix(string(got), want); got = append(got, b[0]) {
+	for b := make([]byte, 1); !bytes.HasSuffix(got, []byte(want)); got = append(got, b[0]) {
 		if _, err := r.Read(b); err != nil {
 			t.Fatalf("waiting for %q, got %q and %v", want, got, err)
 		}

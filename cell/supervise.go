@@ -1,9 +1,8 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
-	"maps"
-	"slices"
 )
 
 // supervise waits for the cell's end, publishes the result, and then clears
@@ -18,9 +17,8 @@ func (c *Cell) supervise() {
 	if c.timer != nil {
 		c.timer.Stop()
 	}
-	children := slices.Collect(maps.Keys(c.children))
 	c.mu.Unlock()
-	for _, child := range children {
+	for _, child := range c.subTasks() {
 		child.Kill()
 	}
 	if c.result.Code == 0 {
@@ -29,12 +27,15 @@ func (c *Cell) supervise() {
 	if c.result.Reason == "" && c.result.Code != 0 {
 		c.result.Reason = c.limitReached()
 	}
+	c.settleFiles()
 	c.doors.close()
 	for _, l := range c.listeners {
 		_ = l.Close()
 	}
 	close(c.done)
 
+	c.watching.release()
+	c.plan.close()
 	c.discard()
 	c.bounds.Remove()
 	c.parent.release(c)
@@ -42,6 +43,16 @@ func (c *Cell) supervise() {
 	defer c.mu.Unlock()
 	if c.terminal != nil && !c.handedOut && c.cause.Code != 0 {
 		_ = c.terminal.Close()
+	}
+}
+
+// settleFiles deals with what the cell left in its granted folders.
+func (c *Cell) settleFiles() {
+	var swept, kept error
+	c.result.Held, swept = c.watching.finish()
+	c.result.Changes, kept = c.plan.layers.Finish()
+	if err := cmp.Or(swept, kept); err != nil {
+		c.result.Reason = err.Error()
 	}
 }
 

@@ -45,9 +45,8 @@ func (p *plan) findToolchains() {
 	if parent := p.spec.Parent; parent != nil {
 		p.tools = parent.plan.tools
 	} else if p.spec.Rootfs == "" {
-		homes := p.ownerHomes()
 		for _, dir := range filepath.SplitList(lookup(p.spec.CallerEnv, "PATH")) {
-			p.addPathEntry(filepath.Clean(dir), homes)
+			p.addPathEntry(filepath.Clean(dir))
 		}
 	}
 	slices.SortFunc(p.tools.folders, comparePaths)
@@ -55,7 +54,7 @@ func (p *plan) findToolchains() {
 	for _, dir := range p.tools.folders {
 		if !withinAny(dir, shown) {
 			shown = append(shown, dir)
-			if g, granted := p.grantOf(dir); !granted || slices.Contains(p.ownerHomes(), g.Path) {
+			if g, granted := p.grantOf(dir); !granted || p.holdsHome(g.Path) {
 				p.add(mount{Kind: mountTree, Path: dir})
 			}
 		}
@@ -63,24 +62,24 @@ func (p *plan) findToolchains() {
 	p.tools.folders = shown
 }
 
-func (p *plan) addPathEntry(dir string, homes []string) {
+func (p *plan) addPathEntry(dir string) {
 	if !filepath.IsAbs(dir) || slices.Contains(p.tools.path, dir) {
 		return
 	}
-	if g, granted := p.grantOf(dir); granted && !slices.Contains(homes, g.Path) ||
+	if g, granted := p.grantOf(dir); granted && !p.holdsHome(g.Path) ||
 		withinAny(dir, p.host.prepared.System) || p.host.prepared.Links[dir] != "" {
 		p.tools.path = append(p.tools.path, dir)
 		return
 	}
 	r, err := resolve(dir)
-	if err != nil || !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(r.real)) || !p.addToolFolder(r, homes) {
+	if err != nil || !slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(r.real)) || !p.addToolFolder(r) {
 		return
 	}
 	p.tools.path = append(p.tools.path, r.real)
-	for _, home := range homes {
+	for _, home := range p.homes {
 		for _, m := range managers() {
 			if dir == filepath.Join(home, m.onPath) {
-				p.addManager(m, home, homes)
+				p.addManager(m, home)
 				return
 			}
 		}
@@ -88,24 +87,23 @@ func (p *plan) addPathEntry(dir string, homes []string) {
 	prefix := filepath.Dir(r.real)
 	for mark := range strings.FieldsSeq(prefixMarks) {
 		if _, err := os.Lstat(filepath.Join(prefix, mark)); err == nil {
-			p.addToolFolder(route{real: prefix}, homes)
+			p.addToolFolder(route{real: prefix})
 			return
 		}
 	}
 }
 
-func (p *plan) addManager(m manager, home string, homes []string) {
+func (p *plan) addManager(m manager, home string) {
 	for folder := range strings.FieldsSeq(m.folders) {
 		r, err := resolve(filepath.Join(home, folder))
-		if err == nil && p.addToolFolder(r, homes) && m.variable != "" {
+		if err == nil && p.addToolFolder(r) && m.variable != "" {
 			p.tools.env = append(p.tools.env, m.variable+"="+r.real)
 		}
 	}
 }
 
-func (p *plan) addToolFolder(r route, homes []string) bool {
-	if grantable(r.real) != nil || p.host.forbids(r.real) || slices.ContainsFunc(r.links, p.writes) ||
-		slices.ContainsFunc(homes, func(home string) bool { return within(home, r.real) }) {
+func (p *plan) addToolFolder(r route) bool {
+	if grantable(r.real) != nil || p.host.forbids(r.real) || slices.ContainsFunc(r.links, p.writes) || p.holdsHome(r.real) {
 		return false
 	}
 	if !withinAny(r.real, p.host.prepared.System) {

@@ -135,12 +135,13 @@ func (b *Bounds) OpenProcs() ([]int, error) {
 	return fds, nil
 }
 
-// ID is the id of the command's cgroup v2, or 0 if these Bounds do not move it to one.
+// ID is the id of the v2 folder with the limits, or 0 if there is none.
 func (b *Bounds) ID() uint64 {
-	if b == nil {
-		return 0
+	var st unix.Stat_t
+	if dir := b.dir(""); dir != "" {
+		_ = unix.Stat(dir, &st) // a failure leaves no id
 	}
-	return b.leaves[""].ID()
+	return st.Ino
 }
 
 // OutOfMemory reports whether the kernel killed a process for want of memory.

@@ -1,0 +1,257 @@
+package changes
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/cell/internal/guard"
+)
+
+// A layer is an upper layer and the owner's folder under it. Nothing that is
+// done through an os.Root can leave it.
+type layer struct {
+	set         *Set
+	folder      string
+	upper, host *os.Root
+	changes     []Change
+}
+
+func (s *Set) compare(use func([]Change) error) error {
+	var changes []Change
+	for i, folder := range s.record.Folders {
+		l := &layer{set: s, folder: folder}
+		var err error
+		if l.host, err = os.OpenRoot(folder); err != nil {
+			return s.lostFolder(folder)
+		}
+		defer l.host.Close()
+		if info, err := l.host.Stat("."); err != nil || stat(info).Ino != s.record.Inodes[i] {
+			return s.lostFolder(folder)
+		}
+		upper := filepath.Join(s.layerDir(i), UpperDir)
+		_ = os.Chmod(upper, 0o700) // OpenRoot reports what matters
+		if l.upper, err = os.OpenRoot(upper); err != nil {
+			return err
+		}
+		defer l.upper.Close()
+		if err := l.compareFolder(".", true, false); err != nil {
+			return fmt.Errorf("cannot compare the changes %s with %q: %w", s.ID, folder, err)
+		}
+		changes = append(changes, l.changes...)
+	}
+	return use(changes)
+}
+
+func (s *Set) lostFolder(folder string) error {
+	return fmt.Errorf("%q has been moved or replaced since the task ran; put it back, or run: gatehouse changes abort %s", folder, s.ID)
+}
+
+// compareFolder goes through a folder of the layer. onHost says that the owner
+// has a folder there too, and opaque that the layer's replaces it whole.
+func (l *layer) compareFolder(dir string, onHost, opaque bool) error {
+	names, marked, err := list(l.upper, dir)
+	if err != nil {
+		return err
+	}
+	if opaque = opaque || marked; opaque && onHost {
+		theirs, _, err := list(l.host, dir)
+		if err != nil {
+			return err
+		}
+		names = append(names, theirs...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if name == l.set.temporaryName() {
+			continue
+		}
+		if err := l.compareEntry(path.Join(dir, name), onHost, opaque); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *layer) compareEntry(name string, onHost, opaque bool) (err error) {
+	var old fs.FileInfo
+	if onHost {
+		if old, err = lstat(l.host, name); err != nil {
+			return err
+		}
+	}
+	now, err := l.written(name)
+	if err != nil {
+		return err
+	}
+	if now != nil && now.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+		l.note(name, Skipped, nil, now)
+		return nil
+	}
+	if old != nil && (now == nil || now.IsDir() != old.IsDir()) {
+		if err := l.delete(name, old); err != nil {
+			return err
+		}
+		old = nil
+	}
+	switch {
+	case now == nil:
+		return nil
+	case old == nil:
+		l.note(name, Added, nil, now)
+	case !l.same(name, old, now):
+		l.note(name, Modified, old, now)
+	}
+	if now.IsDir() {
+		return l.compareFolder(name, old != nil, opaque)
+	}
+	return nil
+}
+
+// written describes an entry of the layer, or returns nil if it is missing or
+// marks a deletion. What the cell made unreadable is made readable.
+func (l *layer) written(name string) (fs.FileInfo, error) {
+	info, err := lstat(l.upper, name)
+	if info == nil || info.Mode()&fs.ModeCharDevice != 0 {
+		return nil, err
+	}
+	need := fs.FileMode(0o400)
+	if info.IsDir() {
+		need = 0o500
+	}
+	if info.Mode()&need == need {
+		return info, nil
+	}
+	if err := l.upper.Chmod(name, info.Mode().Perm()|need); err != nil {
+		return nil, err
+	}
+	return l.upper.Lstat(name)
+}
+
+// delete lists a folder's content file by file, so that each is checked for a conflict.
+func (l *layer) delete(name string, old fs.FileInfo) error {
+	if old.IsDir() {
+		names, _, err := list(l.host, name)
+		if err != nil {
+			return err
+		}
+		for _, child := range names {
+			child = path.Join(name, child)
+			info, err := lstat(l.host, child)
+			if info != nil {
+				err = l.delete(child, info)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	l.note(name, Deleted, old, nil)
+	return nil
+}
+
+func (l *layer) note(name string, kind Kind, old, now fs.FileInfo) {
+	c := Change{Path: path.Join(l.folder, name), Kind: kind, layer: l, name: name, old: old, new: now}
+	c.Folder = old != nil && old.IsDir() || now != nil && now.IsDir()
+	if old == nil {
+		c.Conflict = kind == Added && l.set.record.Modified[c.Path]
+	} else if !c.Folder {
+		c.Conflict = time.Unix(stat(old).Ctim.Unix()).After(l.set.record.Started)
+	}
+	if (kind == Added || kind == Modified) && !c.Folder && !strings.HasSuffix(name, ".sample") {
+		c.HostRuns = guard.HostRuns(c.Path, l.exists)
+	}
+	l.changes = append(l.changes, c)
+}
+
+// exists reports whether either side has something at an absolute path.
+func (l *layer) exists(file string) bool {
+	name, inside := strings.CutPrefix(file, l.folder+"/")
+	if !inside {
+		_, err := os.Lstat(file)
+		return err == nil
+	}
+	ours, _ := lstat(l.upper, name)
+	theirs, _ := lstat(l.host, name)
+	return ours != nil || theirs != nil
+}
+
+func (l *layer) same(name string, old, now fs.FileInfo) bool {
+	switch {
+	case old.Mode().Type() != now.Mode().Type() || old.Mode().Perm() != now.Mode().Perm():
+		return false
+	case now.IsDir():
+		return true
+	case old.Size() != now.Size():
+		return false
+	case now.Mode().IsRegular():
+		return l.sameContent(name)
+	}
+	theirs, err := l.host.Readlink(name)
+	ours, _ := l.upper.Readlink(name)
+	return err == nil && theirs == ours
+}
+
+func (l *layer) sameContent(name string) bool {
+	theirs, err := open(l.host, name)
+	if err != nil {
+		return false
+	}
+	defer theirs.Close()
+	ours, err := open(l.upper, name)
+	if err != nil {
+		return false
+	}
+	defer ours.Close()
+	var a, b [32 << 10]byte
+	for {
+		n, errA := io.ReadFull(theirs, a[:])
+		m, errB := io.ReadFull(ours, b[:])
+		if !bytes.Equal(a[:n], b[:m]) || errA != nil || errB != nil {
+			return bytes.Equal(a[:n], b[:m]) && atEnd(errA) && atEnd(errB)
+		}
+	}
+}
+
+func atEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+
+// open never waits, should a file have become a FIFO.
+func open(root *os.Root, name string) (*os.File, error) {
+	return root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+// list returns a folder's names, and whether overlayfs has marked it as opaque.
+func list(root *os.Root, dir string) (names []string, opaque bool, err error) {
+	f, err := open(root, dir)
+	if err != nil {
+		return nil, false, err
+	}
+	defer f.Close()
+	var mark [1]byte
+	_, _ = unix.Fgetxattr(int(f.Fd()), "user.overlay.opaque", mark[:]) // most folders have none
+	names, err = f.Readdirnames(-1)
+	slices.Sort(names)
+	return names, mark[0] == 'y', err
+}
+
+// lstat returns nil for what does not exist.
+func lstat(root *os.Root, name string) (fs.FileInfo, error) {
+	info, err := root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return info, err
+}
+
+func stat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }

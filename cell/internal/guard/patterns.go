@@ -1,0 +1,71 @@
+package guard
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Patterns are the owner's additions to what is hidden.
+type Patterns []pattern
+
+type pattern struct {
+	whole string // absolute, or relative to a granted folder
+	last  string // its last element
+	// named is how many of the folders above a match the pattern depends on.
+	// They are pinned, or a task could move the file out from under the pattern.
+	named int
+}
+
+// ParsePatterns checks the patterns of a Spec.
+func ParsePatterns(texts []string) (Patterns, error) {
+	var patterns Patterns
+	for _, text := range texts {
+		whole := strings.TrimSuffix(path.Clean(text), "/**")
+		if !strings.Contains(strings.TrimSuffix(text, "/"), "/") {
+			whole = "**/" + whole
+		}
+		p := pattern{whole: whole, last: path.Base(whole), named: len(whole)}
+		if rest, anywhere := strings.CutPrefix(whole, "**/"); anywhere && !strings.Contains(rest, "**") {
+			p.named = strings.Count(rest, "/")
+		} else if strings.Contains(whole, "**") {
+			p.named = 4096
+		}
+		if !doublestar.ValidatePattern(whole) || !doublestar.ValidatePattern(p.last) || p.last == "." || strings.HasPrefix(whole, "..") {
+			return nil, fmt.Errorf("%q is not a pattern for hiding; write one like **/.env or secrets/*.json", text)
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns, nil
+}
+
+// Absolute returns the paths that patterns name outright.
+func (ps Patterns) Absolute() (paths []string) {
+	for _, p := range ps {
+		if path.IsAbs(p.whole) && !strings.ContainsAny(p.whole, `*?[{\`) {
+			paths = append(paths, p.whole)
+		}
+	}
+	return paths
+}
+
+func (ps Patterns) notable(name string, kind uint8) bool {
+	return Notable(name, kind) || slices.ContainsFunc(ps, func(p pattern) bool { return doublestar.MatchUnvalidated(p.last, name) })
+}
+
+// match reports whether a file below root is hidden, and how many folders above it to pin.
+func (ps Patterns) match(root, file string) (named int, ok bool) {
+	for _, p := range ps {
+		name := file
+		if !path.IsAbs(p.whole) && !strings.HasPrefix(p.whole, "**/") {
+			name = file[len(root)+1:]
+		}
+		if doublestar.MatchUnvalidated(p.whole, name) {
+			named, ok = max(named, p.named), true
+		}
+	}
+	return named, ok
+}

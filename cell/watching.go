@@ -1,0 +1,154 @@
+package cell
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gatehouse/gatehouse/cell/internal/guard"
+)
+
+const (
+	sweepInterval = time.Second
+	diskInterval  = 100 * time.Millisecond
+	// restFactor keeps the regular rounds of a large tree to a small share of one core.
+	restFactor = 100
+	// maxHeld is how many names an Exit lists.
+	maxHeld = 100
+)
+
+// watching looks after a cell's granted folders while the command runs.
+type watching struct {
+	cell    *Cell
+	sweeps  bool
+	watches []int
+	disk    *diskMeter
+	wake    chan struct{}
+	quit    chan struct{}
+	begun   atomic.Bool
+
+	mu   sync.Mutex // held for a round
+	over bool
+	held []string
+}
+
+func (c *Cell) watch() *watching {
+	w := &watching{cell: c, wake: make(chan struct{}, 1), quit: make(chan struct{}), disk: c.plan.newDiskMeter()}
+	// A sub-task's folders are its parent's to watch.
+	if w.sweeps = len(c.plan.guards) > 0 && c.parent == nil; w.sweeps {
+		w.watches = c.host.watcher.add(w, c.plan.watch)
+	}
+	return w
+}
+
+// begin is called before the command starts.
+func (w *watching) begin() {
+	if w.begun.Swap(true) {
+		return
+	}
+	if w.sweeps {
+		go w.repeat(sweepInterval, restFactor, w.wake, w.sweep)
+	}
+	if w.disk != nil {
+		go w.repeat(diskInterval, restFactor/10, nil, w.checkDisk)
+	}
+}
+
+// repeat runs rounds until the cell ends, and ends it if one fails.
+func (w *watching) repeat(interval time.Duration, rest int, wake <-chan struct{}, round func() error) {
+	for took := time.Duration(0); ; {
+		select {
+		case <-w.quit:
+			return
+		case <-wake:
+		case <-time.After(max(interval, time.Duration(rest)*took)):
+		}
+		began := time.Now()
+		if err := round(); err != nil {
+			w.cell.end(codeKilled, err.Error())
+			return
+		}
+		took = time.Since(began)
+		time.Sleep(took) // however often it is woken
+	}
+}
+
+func (w *watching) checkDisk() error {
+	if limit := w.cell.limits.Disk; w.disk.growth() > limit {
+		return fmt.Errorf("the task ran into its disk limit of %s; raise the limit, or remove what it wrote", humanize.IBytes(uint64(limit)))
+	}
+	return nil
+}
+
+func (w *watching) sweep() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.over {
+		return nil
+	}
+	var failed error
+	for _, g := range w.cell.plan.guards {
+		result := w.sweepFolder(g)
+		var covers []mount
+		for _, c := range result.Covers {
+			covers = append(covers, coverMount(c))
+		}
+		failed = cmp.Or(failed, result.Err, w.cell.coverAgain(covers))
+	}
+	return failed
+}
+
+func (w *watching) sweepFolder(g *guard.Folder) guard.Result {
+	result := g.Sweep()
+	w.held = append(w.held, result.Held[:min(len(result.Held), maxHeld-len(w.held))]...)
+	return result
+}
+
+// coverAgain restores mounts in a cell and in its sub-tasks.
+func (c *Cell) coverAgain(covers []mount) error {
+	if len(covers) == 0 {
+		return nil
+	}
+	_, err := c.call(request{Cover: covers})
+	if errors.Is(err, ErrEnded) {
+		return nil
+	}
+	for _, child := range c.subTasks() {
+		err = cmp.Or(err, child.coverAgain(covers))
+	}
+	return err
+}
+
+func (c *Cell) subTasks() []*Cell {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.children))
+}
+
+// finish does the sweep that counts, now that nothing can write any more.
+func (w *watching) finish() (held []string, err error) {
+	close(w.quit)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.over = true
+	if !w.begun.Load() {
+		return nil, nil
+	}
+	for _, g := range w.cell.plan.swept() {
+		err = cmp.Or(err, w.sweepFolder(g).Err)
+	}
+	return w.held, err
+}
+
+func (w *watching) release() {
+	if w != nil {
+		w.cell.host.watcher.remove(w, w.watches)
+	}
+}
