@@ -10,6 +10,7 @@ package classifiers
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Message is text with an optional subject and HTML form. Any field may be empty.
@@ -136,11 +137,7 @@ func (d *document) rewrite(f field) (removals []Removal) {
 			continue
 		}
 		d.remember(it)
-		end := it.end
-		if it.shape == link {
-			end = wrappedEnd(d.text, it)
-		}
-		from, to := d.view.origin(it.start, end)
+		from, to := d.view.origin(it.start, d.fullEnd(it))
 		if from < done {
 			continue
 		}
@@ -158,6 +155,18 @@ func (d *document) rewrite(f field) (removals []Removal) {
 		*f.text = out.String() + source[done:]
 	}
 	return removals
+}
+
+// fullEnd is where a secret ends, which may be beyond the end of its item.
+func (d *document) fullEnd(it item) int {
+	switch {
+	case it.shape == link:
+		return wrappedEnd(d.text, it)
+	case it.anySymbol:
+		end := skip(d.text[:min(len(d.text), it.end+32)], it.end, func(b byte) bool { return inURL(b) && b < utf8.RuneSelf })
+		return it.end + len(strings.TrimRight(d.text[it.end:end], ".,;)'*"))
+	}
+	return it.end
 }
 
 func (d *document) remember(it item) {

@@ -60,13 +60,12 @@ func (d *document) weigh(i int) grade {
 		}
 		return noNoun
 	}
-	passage, _ := d.near(i, passageSpan)
+	passage, sentence := d.near(i, passageSpan)
 	passage |= d.topic.says
-	_, sentence := d.near(i, sentenceSpan)
 	switch {
 	case it.says.has(secretNoun), attached.has(auth) && !attached.has(offer):
 		return certain
-	case attached.has(label) && !attached.has(confirm):
+	case attached.has(label) && !attached.has(confirm), strings.HasPrefix(d.text[it.end:], `":`): // or a key in JSON
 		return benign
 	case passage.has(offer) && !passage.has(warning) && d.topic.grade < certain:
 		return bare
@@ -74,7 +73,7 @@ func (d *document) weigh(i int) grade {
 		return bare
 	case attached.has(confirm), sentence.has(auth|confirm) && sentence.has(enter|your):
 		return certain
-	case passage.has(auth|confirm|warning) && passage.has(enter|your|warning|expiry), passage.has(expiry) && passage.has(enter|your), d.topic.grade >= likely:
+	case passage.has(auth|confirm|warning) && passage.has(enter|your|warning|expiry), passage.has(expiry) && passage.has(enter|your), d.topic.grade >= likely, d.topic.says.has(auth):
 		return likely
 	}
 	return bare

@@ -149,11 +149,11 @@ func fieldFor(key string, text *string) field {
 	switch {
 	case lower == "subject" || lower == "title":
 		f.heading = true
+	case slices.Contains([]string{"id", "uid", "ref", "date", "total", "currency", "type", "role", "from", "to", "cc"}, lower),
+		strings.HasSuffix(lower, "_id"), strings.HasSuffix(key, "Id"), strings.HasSuffix(lower, "url"):
+		f.apart = true
 	case strings.Contains(lower, "html"):
 		f.html = true
-	case slices.Contains([]string{"id", "uid", "ref", "date", "total", "currency", "type", "role", "from", "to", "cc"}, lower),
-		strings.HasSuffix(lower, "_id"), strings.HasSuffix(key, "Id"):
-		f.apart = true
 	case len(*text) <= 16 && len(*text) >= 4:
 		// As in "otp": "123456".
 		if own := topicOf(key); own.grade == certain {

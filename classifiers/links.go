@@ -14,24 +14,9 @@ func (d *document) judgeLink(i int) Kind {
 	}
 
 	// A click tracker or a short link: only the words around it can tell.
-	own, lead, onPage := d.labelOf(i)
-	passage, _ := d.near(i, 2*passageSpan)
-	guarded := passage.has(warning) || passage.has(expiry) && passage.has(linkWord) && !passage.has(offer)
-	aboutAccess := asksForAccess(d.topic.says|account) || d.topic.says.has(password)
-	var secret bool
-	switch {
-	case grantsAccess(own):
-		secret = true
-	case own.has(footer|booking|offer) && !own.has(auth):
-	case onPage: // where every site has its "Sign in"
-		secret = guarded && asksForAccess(own|lead)
-	case asksForAccess(own | lead):
-		secret = guarded || aboutAccess || grantsAccess(lead) || lead.has(linkWord) && lead.has(signIn) && lead.has(your|enter)
-	default:
-		secret = guarded && (aboutAccess || grantsAccess(passage) && passage.has(warning) && lead.has(linkWord))
-	}
-	switch all := own | lead | d.topic.says; {
-	case !secret:
+	l := d.labelOf(i)
+	switch all := l.own | l.lead | d.topic.says; {
+	case !d.opensAccount(i, l):
 		return ""
 	case all.has(reset) || all.has(password) && !all.has(signIn):
 		return ResetLink
@@ -39,45 +24,84 @@ func (d *document) judgeLink(i int) Kind {
 	return SignInLink
 }
 
-// grantsAccess reports whether words that say this offer a way into an account, wherever they stand.
+// linkLabel is what the words around a link say.
+type linkLabel struct {
+	own    cue  // its label, or the few words before it
+	lead   cue  // the text since the last link
+	offers bool // a phrase in that text offers a way into an account
+	onPage bool // it is on a line of a browser's tree
+}
+
+func (d *document) opensAccount(i int, l linkLabel) bool {
+	passage, _ := d.near(i, 2*passageSpan)
+	subject := d.topic.says
+	if d.items[i].word > 6*passageSpan {
+		subject = 0
+	}
+	// Guarded is how senders of keys write: "expires in an hour", "if this was not you".
+	guarded := passage.has(warning) || passage.has(expiry) && passage.has(linkWord) && !passage.has(offer)
+	says := l.own | l.lead
+	switch {
+	case grantsAccess(l.own):
+		return true
+	case l.own.has(footer|booking|offer) && !l.own.has(auth):
+		return false
+	case l.onPage: // where every site has its "Sign in"
+		return guarded && asksForAccess(says)
+	case l.offers, grantsAccess(subject), subject.has(signIn|verify) && !subject.has(offer|booking):
+		return true
+	case asksForAccess(says):
+		return guarded || asksForAccess(subject) && l.own.has(auth|confirm) || subject.has(password) ||
+			says.has(invite) && says.has(linkWord) && (says|subject).has(account)
+	}
+	return guarded && (asksForAccess(subject) || subject.has(password) ||
+		passage.has(warning) && says.has(linkWord) && (says.has(account) || grantsAccess(passage)))
+}
+
+// grantsAccess reports whether a phrase that says this offers a way into an account.
 func grantsAccess(says cue) bool {
 	return says.has(reset) && says.has(password|account) || says.has(verify|confirm) && says.has(account) && !says.has(booking) ||
-		says.has(once) && says.has(linkWord|signIn)
+		says.has(once|signIn) && says.has(linkWord) || says.has(once) && says.has(signIn)
 }
 
 // asksForAccess reports whether words that say this could be about a way into an account.
 func asksForAccess(says cue) bool {
-	return says.has(signIn|verify|reset|once|invite) || says.has(confirm) && !says.has(booking)
+	return says.has(signIn|verify|reset|invite) || says.has(confirm) && !says.has(booking)
 }
 
-// labelOf gives what a link's own label says, what the text that leads up to
-// it says, and whether it is a line of a browser's tree.
-func (d *document) labelOf(i int) (own, lead cue, onPage bool) {
+func (d *document) labelOf(i int) (l linkLabel) {
 	const labelSpan, leadSpan = 6, 30
 	it := d.items[i]
 	anchor := at(d.text, it.start-1) == anchorMark
+	var phrase cue
+	last := &it
 	for other := range d.around(i, -1, leadSpan) {
 		if other.shape == link || other.shape == linkNote {
 			break
 		}
-		lead |= other.says
-		onPage = onPage || other.shape == ref && other.line == it.line
+		if other.sentence != last.sentence || last.word-other.word > 4 {
+			phrase = 0
+		}
+		phrase, last = phrase|other.says, other
+		l.lead |= other.says
+		l.offers = l.offers || grantsAccess(phrase)
+		l.onPage = l.onPage || other.shape == ref && other.line == it.line
 		if !anchor && it.word-other.word <= labelSpan && (other.line == it.line || other.line == it.line-1 && other.sentence == it.sentence) {
-			own |= other.says
+			l.own |= other.says
 		}
 	}
 	for other := range d.around(i, 1, labelSpan) {
 		if other.shape == link || other.shape == linkNote {
 			break
 		}
-		onPage = onPage || other.shape == ref && other.line == it.line
-		if anchor && (other.sentence == it.sentence || own == 0 && other.word <= it.word+2) {
-			own |= other.says
+		l.onPage = l.onPage || other.shape == ref && other.line == it.line
+		if anchor && (other.sentence == it.sentence || l.own == 0 && other.word <= it.word+2) {
+			l.own |= other.says
 		} else if other.line == it.line && other.sentence == it.sentence {
-			lead |= other.says // "Open LINK to sign in"
+			l.lead |= other.says // "Open LINK to sign in"
 		}
 	}
-	return own, lead, onPage
+	return l
 }
 
 // knownIn reports whether a URL is, or holds, a secret that was found elsewhere.

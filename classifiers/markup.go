@@ -105,7 +105,7 @@ func (v *view) readTag(i int) int {
 func (v *view) readAttribute(name string, from, to int) {
 	gap := byte('\n')
 	switch strings.ToLower(name) {
-	case "alt", "title", "aria-label", "value", "content", "placeholder":
+	case "alt", "title", "aria-label", "value", "content":
 	case "style", "class":
 		return
 	case "src", "background":

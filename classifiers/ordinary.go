@@ -1,12 +1,21 @@
 package classifiers
 
+import "sync"
+
+// commonWords stand where a code would, and are none.
+var commonWords = sync.OnceValue(func() map[string]bool {
+	return wordSet(`this that here there what which below above ready sent valid invalid wrong incorrect correct missing optional
+		secret private personal confidential unique safe secure active empty blank none null true false string integer unknown case-sensitive
+		here's hello thanks never always only next back help submit continue cancel resend copy done used`)
+})
+
 // ordinaryWords are those that speak for keeping a number or a link.
 func ordinaryWords() []wordGroup {
 	return []wordGroup{
 		{label, `zip postal post postcode area country dial dialing dialling sort swift bank branch tax vat iban routing
 			error errors err status exit return response result reason fault event source program byte machine object sample example html java perl
 			qr bar color colour product item part sku model serial isbn style course class dress morse building ascii character
-			phone tel telephone mobile call fax text sms_to ext extension hotline ending ends_in ending_in ending_with last_four
+			phone tel telephone mobile call fax sms_to ext extension hotline ending ends_in ending_in ending_with last_four last_6_digits last_six_digits
 			id ref reference case ticket issue bug rfc port version build revision room suite box apt unit flat line page copyright since year
 			account_number account_no acct customer member membership policy transaction meeting conference door gate amount total balance price
 			postleitzahl plz fehler* artikel* kunden* telefon* referenz* betrag erreur client téléphone montant teléfono referencia importe erro telefone valor errore cap

@@ -13,6 +13,8 @@ type item struct {
 	shape    shape
 	grade    grade // of a noun, once judged
 	removeAs Kind
+	// anySymbol is set on a password, which goes on up to the next space.
+	anySymbol bool
 }
 
 // place counts what comes before an item. Distances are in words and not in
@@ -108,6 +110,9 @@ func (d *document) scanWord(i int) int {
 		}
 	}
 	says, cueEnd := d.words.word(s, i)
+	if says == linkWord && strings.HasPrefix(s[cueEnd:], ` "`) {
+		says = 0 // a role in a browser's tree
+	}
 	if says != 0 && !inAddress(s, i, cueEnd) && !looksGrouped(s, i, end) {
 		return d.add(item{start: i, end: cueEnd, says: says})
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // decoration is what people and formats put around a value.
-const decoration = " *_`\"'[]()<>|#=~-"
+const decoration = " *_`\"'[]()<>|#=~+-"
 
 func (d *document) settingOf(i int) setting {
 	it := d.items[i]
@@ -19,7 +19,6 @@ func (d *document) settingOf(i int) setting {
 	for other := range d.around(i, -1, passageSpan) {
 		if other.grade >= bare && !blocked && d.introduces(*other, it) && other.grade > at.direct {
 			at.direct, at.password = other.grade, !other.says.has(noun)
-			at.keyed = strings.HasPrefix(d.text[other.end:], `":`)
 		}
 		blocked = blocked || other.grade == benign || other.shape == codeNote ||
 			(other.shape == digits || other.shape == mixed) && (d.followsColon(*other) || isCopula(d.wordBefore(*other)))
@@ -92,25 +91,11 @@ func isCopula(word string) bool {
 	return false
 }
 
-// isAlone reports whether it has a line to itself, but for decoration and a browser's word for its role.
+// isAlone reports whether it has a line to itself, but for decoration.
 func (d *document) isAlone(it item) bool {
-	const reach = 24
+	const reach = 12
 	s := d.text
-	end := skip(s[:min(len(s), it.end+reach)], it.end, func(b byte) bool { return b == '.' || oneOf(b, decoration) })
-	if refEnd := skip(s, end, isAlnum); refEnd > end && isRef(s[end:refEnd]) {
-		end = refEnd
-	}
-	if !isBreak(at(s, end)) {
-		return false
-	}
-	before := s[max(0, it.start-reach):it.start]
-	lineStart := strings.LastIndexAny(before, "\n\f")
-	if lineStart < 0 && it.start > reach {
-		return false
-	}
-	switch strings.Trim(before[lineStart+1:], decoration+":") {
-	case "", "text", "heading", "paragraph", "cell", "strong", "code", "h1", "h2", "h3", "StaticText":
-		return true
-	}
-	return false
+	after := strings.TrimLeft(s[it.end:min(len(s), it.end+reach)], decoration+".")
+	before := strings.TrimRight(s[max(0, it.start-reach):it.start], decoration)
+	return isBreak(at(after, 0)) && isBreak(at(before, len(before)-1))
 }

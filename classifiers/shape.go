@@ -31,33 +31,30 @@ const (
 
 // shapeAt classifies the word s[i:end]. It returns a later end if the word starts a group or a figure.
 func shapeAt(s string, i, end int) (shape, int) {
-	if isRef(s[i:end]) {
-		return ref, end
-	}
-	if skip(s, i, isDigit) == end && (at(s, end) != '-' || !isUpper(at(s, end+1)) || end-i > 4) {
-		return numberAt(s, i, end)
-	}
-	if skip(s, i+1, isLower) == end && end-i > 1 && !mayStandOut(s, i) {
+	plain := end-i > 1 && isLetter(s[i]) && skip(s, i+1, isLower) == end
+	if plain && at(s, end) != '-' && !(mayStandOut(s, i) && endsClause(s, end)) {
 		return nothing, end // most words end here
 	}
-	if at(s, end) == '-' && isDigit(at(s, end+1)) && end-i <= 2 && skip(s, end+1, isDigit) >= end+6 {
+	if isRef(s, i, end) {
+		return ref, end
+	}
+	last, even := groupsEnd(s, i, end)
+	switch firstDigits := skip(s, i, isDigit) == end; {
+	case firstDigits && (!even && (end-i > 4 || !isUpper(at(s, end+1))) || !strings.ContainsFunc(s[i:last], unicode.IsLetter)):
+		return numberAt(s, i, end)
+	case end-i <= 2 && !firstDigits && at(s, end) == '-' && skip(s, end+1, isDigit) == last && last-end > 5:
 		return nothing, end // the G of G-123456
 	}
-	wordEnd := end
-	end, even := groupsEnd(s, i, end)
-	shape := classify(s[i:end], even)
-	if shape == nothing || inAddress(s, i, end) || inIdentifier(s, i, end) ||
-		skip(s, i+1, isLower) == wordEnd && shape != mixed && shape != long && !endsClause(s, end) {
-		return nothing, wordEnd
+	shape := classify(s[i:last], even)
+	if shape == nothing || inAddress(s, i, last) || inIdentifier(s, i, last) || plain && shape == wordy && !even && !endsClause(s, last) {
+		return nothing, end
 	}
-	return shape, end
+	return shape, last
 }
 
-func isRef(word string) bool {
-	if word[0] == 'f' && isDigit(at(word, 1)) { // in a frame
-		word = word[skip(word, 1, isDigit):]
-	}
-	return len(word) > 1 && len(word) < 7 && word[0] == 'e' && skip(word, 1, isDigit) == len(word)
+func isRef(s string, i, end int) bool {
+	return s[i] == 'e' && end-i > 1 && skip(s, i+1, isDigit) == end &&
+		(oneOf(at(s, i-1), "[=") || at(s, i-2) == '"' || end-i == len(s))
 }
 
 // mayStandOut reports whether a word in lower case at s[i] is where only a value would be.
@@ -68,24 +65,26 @@ func mayStandOut(s string, i int) bool {
 
 func endsClause(s string, end int) bool {
 	next := at(s, end)
-	return isBreak(next) || oneOf(next, `.*"`) && isBlank(at(s, end+1)) || next == '*'
+	return isBreak(next) || oneOf(next, `."`) && isBlank(at(s, end+1)) || next == '*' || strings.HasPrefix(s[end:], " is your ")
 }
 
 func inIdentifier(s string, i, end int) bool {
 	return at(s, i-1) == '_' && isAlnum(at(s, i-2)) || at(s, end) == '_' && isAlnum(at(s, end+1)) || at(s, end) == '(' && !isDigit(s[end-1])
 }
 
-// groupsEnd follows hyphens, and spaces between short groups of one size. even says that there are several groups, of one size.
+// groupsEnd follows hyphens, and spaces between short groups of one size. even
+// says that there are several groups, all of one size.
 func groupsEnd(s string, i, end int) (_ int, even bool) {
 	size, groups := end-i, 1
 	for even = true; groups < 12; groups++ {
-		gap, next := at(s, end), wordEnd(s, min(end+1, len(s)))
-		if next <= end+1 {
+		gap := at(s, end)
+		if gap != '-' && (!isBlank(gap) || !even || size > 4) {
 			break
 		}
+		next := wordEnd(s, min(end+1, len(s)))
 		sameSize := next-end-1 == size
-		spaced := sameSize && even && (gap == ' ' && size <= 4 || isBlank(gap) && size == 1) && !hasLower(s[i:next])
-		if gap != '-' && !spaced {
+		spaced := sameSize && (size == 1 || gap == ' ' && !hasLower(s[i:next]) && !isPhrase(s[i:next]))
+		if next <= end+1 || gap != '-' && !spaced {
 			break
 		}
 		end, even = next, even && sameSize
@@ -93,16 +92,23 @@ func groupsEnd(s string, i, end int) (_ int, even bool) {
 	return end, even && groups > 1
 }
 
-// looksGrouped reports whether the word s[i:end], which may spell a cue by chance, is more likely the start of a code.
+// isPhrase reports whether groups are more likely words in capitals, as in "USE THIS CODE".
+func isPhrase(groups string) bool {
+	says, _ := cueWords().word(groups, strings.LastIndexByte(groups, ' ')+1)
+	return says != 0
+}
+
+// looksGrouped reports whether the word s[i:end], which may spell a cue by chance, is more likely part of a code.
 func looksGrouped(s string, i, end int) bool {
-	if isDigit(s[end-1]) && end-i > 4 {
+	if end-i > 4 && measure(s[i:end]).digits > 0 {
 		return true
 	}
-	if at(s, end) != '-' || !isUpper(s[end-1]) {
+	if at(s, end) != '-' {
 		return false
 	}
 	last, even := groupsEnd(s, i, end)
-	return even && !pronounceable(s[end+1:last])
+	_, cueEnd := cueWords().word(s, i)
+	return even && cueEnd == end && !isPhrase(s[end+1:last])
 }
 
 func hasLower(s string) bool { return skip(s, 0, func(b byte) bool { return !isLower(b) }) < len(s) }
@@ -124,7 +130,7 @@ func classify(code string, evenGroups bool) shape {
 	m := measure(code)
 	size := m.digits + m.upper + m.lower
 	switch {
-	case size < 4 || m.foreign:
+	case size < 4 || m.foreign || m.caseChanges > 0 && isCamelCase(code):
 		return nothing
 	case size > 12 && (!evenGroups || size > 24):
 		if m.digits == 0 && m.caseChanges < 3 {
@@ -133,10 +139,23 @@ func classify(code string, evenGroups bool) shape {
 		return long
 	case m.digits > 0 && (m.lower == 0 || m.kindChanges > 1 || evenGroups):
 		return mixed
-	case m.digits == 0 && (m.caseChanges > 1 || !pronounceable(code) || evenGroups && m.lower == 0 && !strings.Contains(code, " ")):
+	case m.digits == 0 && (m.caseChanges > 1 || !pronounceable(code) || evenGroups && (m.lower == 0 && !strings.Contains(code, " ") || !isAlnum(code[1]))):
 		return letters
 	}
 	return wordy
+}
+
+// isCamelCase reports whether name is words run together, as in a program.
+func isCamelCase(name string) bool {
+	spelled := 0 // letters in humps that could be words
+	for i := 0; i < len(name); {
+		end := skip(name, i+1, isLower)
+		if end-i >= 3 && isLetter(name[i]) && pronounceable(name[i:end]) {
+			spelled += end - i
+		}
+		i = end
+	}
+	return spelled >= 9 && spelled*5 >= len(name)*4
 }
 
 // makeup counts the characters of a word, and how often their sort changes.
@@ -185,49 +204,4 @@ func pronounceable(word string) bool {
 		}
 	}
 	return vowels > 0
-}
-
-// numberAt classifies the digits s[i:end] together with the groups that follow them.
-func numberAt(s string, i, end int) (shape, int) {
-	size, count, even := end-i, end-i, true
-	for isDigit(at(s, end+1)) {
-		gap, next := s[end], skip(s, end+1, isDigit)
-		group := next - end - 1
-		if oneOf(gap, ".,:/") && (size < 4 || gap == '/' || group == 2 || gap == '.' && at(s, next) < utf8.RuneSelf) {
-			// An amount, a date, a time or a version.
-			return nothing, skip(s, end, func(b byte) bool { return isDigit(b) || oneOf(b, ",:/-") })
-		}
-		if letterSize(s, next) > 0 && count == size && group < size && (gap == '-' || gap == ' ' && !hasLower(s[i:wordEnd(s, next)]) && wordEnd(s, next)-end-1 == size) {
-			end, even = groupsEnd(s, i, end)
-			return classify(s[i:end], even), end
-		}
-		joined := gap == '-' || gap == ' ' && size < 5 && (count < 4 || group >= size) || isBreak(gap) && size == 1 && group == 1
-		if !joined || letterSize(s, next) > 0 {
-			break
-		}
-		end, count, even = next, count+group, even && group == size
-	}
-	switch {
-	case count < 4 && even && count == size:
-		if last, even := groupsEnd(s, i, end); even {
-			return classify(s[i:last], true), last
-		}
-		return nothing, end
-	case count < 4 || count > 16 || isAmount(s, i, end) || at(s, i-1) == '+' || at(s, end) == '@' || inIdentifier(s, i, end) ||
-		at(s, i-1) == '.' && isDigit(at(s, i-2)) || at(s, i-1) == '*' && at(s, end) != '*':
-		return nothing, end
-	case !even && count > 7:
-		return nothing, end // a phone number or a date
-	case !even || count > 8:
-		return long, end
-	}
-	return digits, end
-}
-
-// isAmount reports whether s[i:end] has a currency's sign or a percent sign beside it.
-func isAmount(s string, i, end int) bool {
-	before, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(s[:i], " "))
-	after, size := utf8.DecodeRuneInString(strings.TrimPrefix(s[end:], " "))
-	return unicode.Is(unicode.Sc, before) || at(s, end) == '%' ||
-		unicode.Is(unicode.Sc, after) && !isDigit(at(s, end+size)) && !isDigit(at(s, end+size+1))
 }

@@ -1,6 +1,7 @@
 package classifiers
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 	"sync"
@@ -130,7 +131,7 @@ type urlReader struct {
 
 func (r *urlReader) host(name string) {
 	first, _, _ := strings.Cut(name, ".")
-	if first == "magic" || first == "verify" || first == "reset" || first == "confirm" {
+	if first == name || first == "magic" || first == "verify" || first == "reset" || first == "confirm" {
 		r.name(first)
 	}
 }
@@ -175,6 +176,9 @@ func (r *urlReader) segment(part string, inQuery bool) {
 	}
 	token := tokenIn(part)
 	if r.sinceNamed++; token == "" {
+		if m := measure(part); len(part) >= 6 && len(part) <= 12 && m.kindChanges+m.caseChanges >= 2 && compact(part) == part && !isCamelCase(part) {
+			r.opaque = true // a short link
+		}
 		r.name(part)
 		return
 	}
@@ -202,7 +206,10 @@ func (r *urlReader) parameter(name, value string) {
 	}
 	r.opaque = true
 	if r.words.secretName[name] {
-		r.name(map[bool]string{true: "reset", false: "login"}[strings.Contains(name, "reset")])
+		r.purpose = cmp.Or(r.purpose, SignInLink)
+		if strings.Contains(name, "reset") {
+			r.purpose = ResetLink
+		}
 	}
 	if named && len(token) > len(r.credential) {
 		r.credential = token
@@ -249,6 +256,8 @@ func tokenIn(text string) (token string) {
 func looksRandom(run string) bool {
 	m := measure(run)
 	switch {
+	case len(run) < 32 && m.digits == 0 && isCamelCase(run):
+		return false
 	case m.kindChanges >= 3, m.kindChanges == 2 && len(run) >= 12, m.digits >= 16:
 		return true
 	case m.kindChanges > 0 && m.caseChanges > 1, m.caseChanges >= 3 && m.caseChanges*5 >= len(run):

@@ -73,6 +73,9 @@ func (v *view) read(i, end int, tags bool) {
 			}
 		case r == '>' && isBreak(v.gap), r == '>' && i == 0:
 			r = ' ' // the mark of a quoted reply
+		case r == '|' && v.gap == ' ' && at(s, i+1) == ' ':
+			v.space('\n') // between the cells of a table
+			r = ' '
 		case r == '&':
 			r, size = entity(s[i:])
 		case r == '\\':
@@ -87,7 +90,9 @@ func (v *view) read(i, end int, tags bool) {
 
 // plainRun finds the end of the bytes from i on that need no change.
 func plainRun(s string, i int) int {
-	plain := func(b byte) bool { return b > ' ' && b < 0x7f && b != '<' && b != '>' && b != '&' && b != '\\' }
+	plain := func(b byte) bool {
+		return b > ' ' && b < 0x7f && b != '<' && b != '>' && b != '|' && b != '&' && b != '\\'
+	}
 	start := i
 	for i < len(s) && (plain(s[i]) || s[i] == ' ' && i > start && i+1 < len(s) && plain(s[i+1])) {
 		i++

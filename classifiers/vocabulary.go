@@ -12,9 +12,9 @@ func vocabulary() []wordGroup { return append(secretWords(), ordinaryWords()...)
 
 func secretWords() []wordGroup {
 	return []wordGroup{
-		{noun, `code codes pin pins pincode código códigos codice codici codi codul cod kod kodu kodun* kodem kodas kodą kods
-			kode koden kodea kodo kodi koda kood koodi* kódja kódod* kódot kodingiz kóði* kóða msimbo côd
-			код кода коду кодом коды коди кодът кодот кодыңыз* κωδικ* կոդ* კოდ mã_của_bạn mã_số mã_này nhập_mã
+		{noun, `code codes pin pins pincode código códigos codice codici codi codul cod kod* kood* kóð* kòd kowd msimbo côd ikhodi
+			six_digits 6_digits
+			код* рамз* κωδικ* կոդ* კოდ mã_của_bạn mã_số mã_này nhập_mã
 			码 碼 代码 代碼 コード 코드 รหัส رمز كود کد کوڈ קוד कोड কোড குறியீ కోడ్ ಕೋಡ್ കോഡ કોડ ਕੋਡ ኮድ`},
 		{secretNoun | noun, `otp otps totp passcode* pass_code* mtan smstan pushtan tan_code tan_nummer access_code* sms_code* smscode* sms_kod*
 			2fa_code* mfa_code* auth_code* guard_code* backup_code* login_token* reset_token* sign_in_token* security_token magic_code*
@@ -29,7 +29,7 @@ func secretWords() []wordGroup {
 			slaptažod* pasahitz* kata_sandi sandi kata_laluan mật_khẩu nenosiri парол* лозинк*
 			密码 密碼 口令 パスワード 비밀번호 รหัสผ่าน كلمة_المرور كلمة_السر گذرواژه סיסמ पासवर्ड পাসওয়ার্ড`},
 		{figure, `number token nummer numéro numero номер`},
-		{signIn, `sign_in signin signing_in sign_into sign_on log_in login* log_into logging_in log_on logon sign_you_in log_you_in sign_me_in log_me_in
+		{signIn, `sign_in signin signing_in sign_into sign_on sign_up signup log_in login* log_into logging_in log_on logon sign_you_in log_you_in sign_me_in log_me_in
 			anmeld* anzumelden einlog* einzuloggen inlog* in_te_loggen aanmeld* connexion connecter connectez identifiez
 			iniciar_sesión inicia_sesión inicie_sesión inicio_de_sesión acceder ingresar iniciar_sessão acessar entrar accedi accedere accesso
 			logowani* zalog* přihlá* přihlas* prihlá* prijav* bejelentkez* belépés* kirjaut* logga_in logg_inn logge_inn log_ind logge_ind innlogg*
@@ -41,9 +41,10 @@ func secretWords() []wordGroup {
 			pengesahan sahkan uthibitisho thibitisha staðfest* egiazta* xác_minh xác_thực kích_hoạt
 			верифи* провероч* проверк* перевірк* актива* активир* активув* растау επαλήθευ* ενεργοπο* հաստատ* დადასტურ
 			验证 驗證 激活 啟用 認証 本人確認 인증 ยืนยัน تحقق تفعيل تأیید تایید تصدیق אימות אמת सत्याप वेरिफ যাচাই சரிபார் ధృవీకరణ ማረጋገጫ`},
-		{once, `one_time onetime single_use one_off temporary magic einmal* eenmalig* tijdelijk* usage_unique temporaire magique un_solo_uso uso_único temporal
-			temporári* mágico monouso temporane* jednoraz* jednokrat* engångs* engangs* kertakäyt* tek_kullanım* egyszer_használ* sekali_pakai dùng_một_lần
+		{once, `one_time onetime single_use one_off temporary einmal* eenmalig* tijdelijk* usage_unique temporaire un_solo_uso uso_único temporal
+			temporári* monouso temporane* jednoraz* jednokrat* engångs* engangs* kertakäyt* tek_kullanım* egyszer_használ* sekali_pakai dùng_một_lần
 			одноразов* разов* временн* еднократ* μίας_χρήσης 一次性 临时 臨時 일회용 임시 لمرة_واحدة یکبار חד_פעמי`},
+		{once | linkWord, `magic_link* lien_magique enlace_mágico link_mágico magischer_link link_magico マジックリンク`},
 		{reset, `reset resetting resetten reset* recover recovery unlock zurücksetz* zurückzusetzen wiederherstell* réinitialis* récupér*
 			restablec* recuper* redefin* repor reimpost* ripristin* restablir herstel* opnieuw_in* zreset* odzysk* obnov* ponastav* visszaáll* helyreáll*
 			återställ* tilbakestill* nulstil* palaut* nollaa* sıfırla* atur_ulang đặt_lại atkur* lähtest* atiestat*
@@ -59,7 +60,7 @@ func secretWords() []wordGroup {
 		{confirm, `confirm* bestätig* bevestig* conferm* potwierd* potvr* potrd* megerősít* bekräft* bekreft* bekræft* onay* konfirm* xác_nhận
 			подтвер* підтверд* потвър* потврд* επιβεβα* 确认 確認 확인 تأكيد אישור पुष्टि`},
 		{invite, `invite invited invitation einladung invitación convite invito uitnodiging приглашени* 邀请 招待 초대`},
-		{account, `account email e_mail address subscription registration device konto* compte adresse cuenta correo conta indirizzo hesab* akun
+		{account, `account email e_mail address subscription registration device team workspace organization konto* compte adresse cuenta correo conta indirizzo hesab* akun
 			аккаунт* учётн* почт* адрес* 账户 帐户 账号 帳號 邮箱 アカウント メール 계정 이메일 حساب`},
 		{warning, `not_share don't_share dont_share never_share not_give don't_give not_disclose not_forward don't_forward with_anyone to_anyone never_ask
 			didn't_request not_request didn't_ask not_ask_for didn't_try not_try_to didn't_make not_make_this not_initiate didn't_initiate didn't_sign not_sign_up didn't_create not_create_an

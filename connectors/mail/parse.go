@@ -2,17 +2,13 @@ package mail
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/emersion/go-message"
-	_ "github.com/emersion/go-message/charset" // teaches go-message the charsets beyond UTF-8
 	"github.com/emersion/go-message/mail"
-	"golang.org/x/net/html/charset"
 
 	"github.com/gatehouse/gatehouse/classifiers"
 )
@@ -56,8 +52,12 @@ type attachment struct {
 func parse(raw []byte, cut bool) *letter {
 	l := &letter{Attachments: []attachment{}, Incomplete: cut}
 	var body body
-	if entity, _ := message.Read(bytes.NewReader(raw)); entity == nil { // with an unknown charset there is one
-		body.shown, l.Incomplete = strings.ToValidUTF8(string(raw), "\ufffd"), true
+	entity, _ := message.Read(bytes.NewReader(raw)) // with an unknown charset there is one
+	if entity == nil {
+		entity, _ = message.Read(l.mendHeader(raw))
+	}
+	if entity == nil {
+		l.Incomplete = true // the bytes are not shown instead, since the filter cannot see into base64
 	} else {
 		l.readHeader(mail.Header{Header: entity.Header})
 		body = l.readPart(entity, 0)
@@ -68,6 +68,29 @@ func parse(raw []byte, cut bool) *letter {
 	}
 	l.filter(body)
 	return l
+}
+
+// mendHeader drops the lines of the header that are no fields. If the blank
+// line after it is missing, the first part's boundary ends it.
+func (l *letter) mendHeader(raw []byte) io.Reader {
+	var header bytes.Buffer
+	for line := range bytes.Lines(raw) {
+		if bytes.HasPrefix(line, []byte("--")) {
+			header.WriteString("\r\n")
+			break
+		}
+		if len(bytes.TrimRight(line, "\r\n")) == 0 {
+			l.Incomplete = true // what was dropped may have been text
+			break
+		}
+		name, _, found := bytes.Cut(line, []byte(":"))
+		continues := header.Len() > 0 && (line[0] == ' ' || line[0] == '\t')
+		if continues || found && !bytes.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			header.Write(line)
+		}
+		raw = raw[len(line):]
+	}
+	return io.MultiReader(&header, bytes.NewReader(raw))
 }
 
 func (l *letter) readHeader(header mail.Header) {
@@ -98,69 +121,6 @@ func addresses(header mail.Header, key string) (list []string) {
 		}
 	}
 	return list
-}
-
-// body is the text of a part. The alternatives that are not shown still tell the filter what is secret.
-type body struct {
-	shown, unshown string
-	plain          bool
-}
-
-func (l *letter) readPart(entity *message.Entity, depth int) body {
-	kind, _, _ := entity.Header.ContentType()
-	kind, _, _ = strings.Cut(strings.ToLower(cmp.Or(kind, "text/plain")), ";") // a malformed one comes back whole
-	disposition, _, _ := entity.Header.ContentDisposition()
-	name, _ := (&mail.AttachmentHeader{Header: entity.Header}).Filename() // undecoded, if the charset is unknown
-	if parts := entity.MultipartReader(); parts != nil {
-		return l.readParts(parts, kind == "multipart/alternative", depth+1)
-	}
-	if kind != "text/plain" && kind != "text/html" || strings.HasPrefix(disposition, "attachment") {
-		size, err := io.Copy(io.Discard, entity.Body)
-		l.Incomplete = l.Incomplete || err != nil
-		l.Attachments = append(l.Attachments, attachment{name, kind, size})
-		return body{}
-	}
-	content, err := io.ReadAll(entity.Body)
-	l.Incomplete = l.Incomplete || err != nil
-	if !utf8.Valid(content) {
-		// No charset was named. This looks for one in the HTML, or else takes Windows-1252.
-		encoding, _, _ := charset.DetermineEncoding(content, kind)
-		content, _ = encoding.NewDecoder().Bytes(content) // decoders replace what they cannot read
-	}
-	if kind == "text/html" {
-		return body{shown: htmlText(content)}
-	}
-	return body{shown: strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n")), plain: true}
-}
-
-func (l *letter) readParts(parts message.MultipartReader, alternatives bool, depth int) body {
-	var shown, unshown []string
-	plain := false
-	for {
-		part, err := parts.NextPart()
-		if l.parts++; part == nil || l.parts > maxParts || depth > maxNesting {
-			l.Incomplete = l.Incomplete || err != io.EOF //nolint:errorlint // a wrapped EOF means that the parts broke off
-			return body{strings.Join(shown, "\n\n"), strings.Join(unshown, "\n\n"), plain}
-		}
-		next := l.readPart(part, depth)
-		if next.unshown != "" {
-			unshown = append(unshown, next.unshown)
-		}
-		switch {
-		case next.shown == "":
-		case !alternatives:
-			shown, plain = append(shown, next.shown), plain || next.plain
-		case plain && !isStub(shown[0], next.shown):
-			unshown = append(unshown, next.shown)
-		default:
-			shown, unshown, plain = []string{next.shown}, append(unshown, shown...), next.plain
-		}
-	}
-}
-
-// isStub reports whether plain is a line such as "View this in a browser", and not the text of the mail.
-func isStub(plain, alternative string) bool {
-	return len(plain) < 200 && len(alternative) > 5*len(plain)+200
 }
 
 // filter removes codes and links. Sentinel does so again, but search has to

@@ -1,0 +1,129 @@
+package classifiers
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+func (d *document) isIntroduced(it item) bool {
+	return d.followsColon(it) || isCopula(d.wordBefore(it))
+}
+
+// isCommonWord reports whether word is one of those that end a sentence such as "Your code is ready".
+func isCommonWord(word string) bool {
+	word = strings.ToLower(word)
+	for _, ending := range []string{"ed", "ing", "ible", "able", "tion", "ly"} {
+		if len(word) > len(ending)+3 && strings.HasSuffix(word, ending) && pronounceable(word) && skip(word, 0, isLower) == len(word) {
+			return true
+		}
+	}
+	return commonWords()[word]
+}
+
+// isForeign is the rule for a short text in a language that the vocabulary
+// lacks: it has no known word at all, and presents one value after a colon.
+func (d *document) isForeign(i int) bool {
+	return len(d.items) == 1 && d.here.word >= 5 && d.followsColon(d.items[i]) && !strings.ContainsAny(d.text, "{}=\"")
+}
+
+// announced reports whether a noun comes before items[i], which a heading or a logo would not have.
+func (d *document) announced(i int) bool {
+	for other := range d.around(i, -1, passageSpan) {
+		if other.grade >= likely || other.says.has(enter) {
+			return true
+		}
+	}
+	return false
+}
+
+// looksDrawn reports whether code looks drawn by chance, and not like the name of a product.
+func looksDrawn(code string) bool {
+	m := measure(code)
+	return m.kindChanges > 1 || m.digits == 0 && !pronounceable(compact(code))
+}
+
+// standsOutInShortText is the rule for languages that the vocabulary lacks: a
+// paragraph of its own, in the middle of a short text that names nothing ordinary.
+func (d *document) standsOutInShortText(i int) bool {
+	it := d.items[i]
+	passage, _ := d.near(i, passageSpan)
+	return at(d.text, it.start-1) == paragraph && at(d.text, it.end) == paragraph &&
+		it.word >= 4 && d.here.word < 150 && !(passage | d.topic.says).has(offer|booking|card)
+}
+
+// addressesReader reports whether items[i] is in the sort of text that hands someone a code.
+func (d *document) addressesReader(i int) bool {
+	passage, sentence := d.near(i, sentenceSpan)
+	if (passage | d.topic.says).has(offer|booking) && !passage.has(warning) {
+		return false
+	}
+	return sentence.has(your) || d.here.word <= 2*sentenceSpan && (!sentence.has(label) || passage.has(warning|expiry))
+}
+
+// labelled reports whether the word beside items[i] names it as something ordinary.
+func (d *document) labelled(i int) bool {
+	it := d.items[i]
+	if i+1 < len(d.items) && it.shape == digits {
+		next := d.items[i+1]
+		if next.says.has(unit) && next.line == it.line && next.start <= it.end+1 {
+			return true
+		}
+	}
+	for other := range d.around(i, -1, phraseSpan) {
+		between := d.text[other.end:it.start]
+		switch {
+		case other.shape != nothing && other.shape != ref || other.grade > benign:
+			return false
+		case other.grade == benign:
+			return true
+		case other.says.has(label|card) || other.says.has(unit) && other.end-other.start <= 3 && !other.says.has(expiry):
+			// In "the code for your order is X", the order is not what X is.
+			return isNumberSign(between) || (d.settingOf(i).direct < likely && other.sentence == it.sentence)
+		}
+	}
+	return at(d.text, it.start-1) == '#' && d.settingOf(i).direct < likely
+}
+
+// isNumberSign reports whether text is all that usually lies between a label and its number.
+func isNumberSign(text string) bool {
+	switch strings.ToLower(strings.Trim(text, " .#-")) {
+	case "", "no", "nr", "number", "no:", "no.:", "number:", "id:", "号":
+		return true
+	}
+	return false
+}
+
+// inExpression reports whether it stands where a program has its values.
+func inExpression(s string, it item) bool {
+	before := strings.TrimRight(s[max(0, it.start-3):it.start], ` "'`)
+	after := strings.TrimLeft(s[it.end:min(len(s), it.end+4)], `"'`)
+	return strings.HasSuffix(before, "=") || strings.HasPrefix(after, " =") || strings.HasPrefix(after, " :=") ||
+		strings.HasPrefix(s[it.start:], "0x")
+}
+
+// inProgram reports whether the text around it is punctuated like source code.
+func inProgram(s string, it item) bool {
+	const reach, enough = 250, 4
+	s = s[max(0, it.start-reach):min(len(s), it.end+reach)]
+	count := 0
+	for _, sign := range []string{"{", "}", " = ", ":=", "==", "()", "\n//", "\f//", ");", "\",\n"} {
+		count += strings.Count(s, sign)
+	}
+	return count >= enough
+}
+
+func (d *document) followsVerb(i int) bool {
+	return i > 0 && d.items[i-1].says.has(enter) && d.items[i].word-d.items[i-1].word <= 2
+}
+
+func (d *document) followsColon(it item) bool {
+	return strings.HasSuffix(strings.TrimRight(d.text[max(0, it.start-8):it.start], decoration+"\n\f"), ":")
+}
+
+func (d *document) wordAfter(i int) string {
+	start := skip(d.text, d.items[i].end, func(b byte) bool { return oneOf(b, decoration) })
+	if r, size := utf8.DecodeRuneInString(d.text[start:]); isDense(r) {
+		return d.text[start : start+size]
+	}
+	return d.text[start:wordEnd(d.text, start)]
+}
