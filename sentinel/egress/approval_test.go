@@ -143,6 +143,7 @@ func TestLongBodiesStream(t *testing.T) {
 		r.handle(func(w http.ResponseWriter, request *http.Request) {
 			close(started)
 			n, _ := io.Copy(io.Discard, request.Body)
+			w.Header().Set("Content-Length", fmt.Sprint(n))
 			_, _ = io.CopyN(w, zeros{}, n)
 		})
 		// The second half is sent only once the server has the start of the first.

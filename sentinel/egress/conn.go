@@ -32,6 +32,7 @@ type link struct {
 
 	// unread was taken from Conn to see what kind of connection it is.
 	unread []byte
+	cork   cork
 	closed chan struct{}
 	once   sync.Once
 }

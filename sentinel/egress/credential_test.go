@@ -213,6 +213,19 @@ func TestEchoedCredentialsComeBackAsSurrogates(t *testing.T) {
 	})
 }
 
+func TestLongDownloadsAreScrubbedAndOtherwiseWhole(t *testing.T) {
+	bothProtocols(t, allow("*"), func(t *testing.T, r *rig) {
+		file := func(key string) string { return strings.Repeat(strings.Repeat("\x00filler", 2341)+key, 200) }
+		r.handle(func(w http.ResponseWriter, request *http.Request) {
+			http.ServeContent(w, request, "", time.Time{}, strings.NewReader(file(realKey)))
+		})
+		got := r.do(get("https://api.test/", "Authorization", "Bearer "+r.key))
+		if got.err != nil || got.body != file(r.key) || got.header.Get("Content-Length") != fmt.Sprint(len(got.body)) {
+			t.Errorf("got %d bytes with %v, %v", len(got.body), got.header, got.err)
+		}
+	})
+}
+
 func TestABrokenServersWordsAreNotRepeated(t *testing.T) {
 	r := newRig(t, allow("*"))
 	r.handle(func(w http.ResponseWriter, request *http.Request) {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
 // One cell may have this much under way. Past it, the rest is refused at once.
@@ -64,8 +65,8 @@ func (g *Gate) Close() { g.stop() }
 
 // judge puts a request to Sentinel, and waits for the owner no longer than the
 // policy says or the client does.
-func (g *Gate) judge(ctx context.Context, request *sentinel.Request) sentinel.Ruling {
-	ctx, cancel := context.WithTimeout(ctx, g.cell.Task.Policy().AskTimeout)
+func (g *Gate) judge(ctx context.Context, rules *policy.Policy, request *sentinel.Request) sentinel.Ruling {
+	ctx, cancel := context.WithTimeout(ctx, rules.AskTimeout)
 	defer cancel()
 	request.Action.Ambient = g.cell.Page
 	return g.cell.Task.Judge(ctx, request)
@@ -76,5 +77,5 @@ func (g *Gate) judge(ctx context.Context, request *sentinel.Request) sentinel.Ru
 // canonical host names.
 func (g *Gate) refuse(request sentinel.Request, reason string) sentinel.Ruling {
 	request.Action.Forbidden = reason
-	return g.judge(g.ctx, &request)
+	return g.cell.Task.Judge(g.ctx, &request)
 }

@@ -110,7 +110,7 @@ func (x *exchange) judge() (own sentinel.Ruling, ok bool) {
 	}
 	var shown http.Header
 	for _, request := range requests {
-		ruling := x.gate.judge(x.r.Context(), request)
+		ruling := x.gate.judge(x.r.Context(), x.rules, request)
 		if !ruling.Allowed() {
 			x.reply(http.StatusForbidden, ruling.Reply)
 			return ruling, false

@@ -39,7 +39,7 @@ func (x *exchange) respond(ctx context.Context, response *http.Response, values 
 	x.copyHeader(out, "", header, values)
 	x.w.WriteHeader(response.StatusCode)
 
-	if err := x.stream(body, response.ContentLength < 0); err != nil {
+	if err := x.stream(body, response.ContentLength); err != nil {
 		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
 	}
 	x.copyHeader(out, http.TrailerPrefix, response.Trailer, values)
@@ -96,11 +96,14 @@ func (x *exchange) copyHeader(to http.Header, prefix string, from http.Header, v
 
 // stream passes each piece on as it comes. The last is left for net/http to
 // send with the end of the response, so that a short one takes a single write.
-func (x *exchange) stream(body io.Reader, live bool) error {
+func (x *exchange) stream(body io.Reader, length int64) error {
+	if length > 4*bulkSize {
+		return x.download(body)
+	}
 	buffer := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
 	flusher := x.w.(http.Flusher)
-	if live {
+	if length < 0 {
 		flusher.Flush()
 	}
 	for {

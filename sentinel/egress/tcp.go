@@ -40,7 +40,7 @@ func (l *link) serveTCP() {
 	ctx, cancel := context.WithCancel(g.ctx)
 	defer cancel()
 	stopWatching := l.watch(cancel, request.Action)
-	ruling := g.judge(ctx, &request)
+	ruling := g.judge(ctx, g.cell.Task.Policy(), &request)
 	stopWatching()
 	if !ruling.Allowed() || ctx.Err() != nil {
 		return

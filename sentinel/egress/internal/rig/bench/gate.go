@@ -76,9 +76,9 @@ func (g *gatehouse) open(o *options) error {
 	if g.proxy, err = egress.New(egress.Options{Vault: g.vault, SpoolDir: g.dir}); err != nil {
 		return err
 	}
-	roots, err := filepath.Abs(filepath.Join(o.dir, "origin-ca.pem"))
+	roots := filepath.Join(o.dir, "origin-ca.pem")
 	rules := fmt.Sprintf("network.roots = [%q]\n[[rule]]\nhost = %q\nmethods = [\"GET\"]\nthen = \"allow\"\ntainted = true\n", roots, g.host)
-	err = errors.Join(err, os.WriteFile(filepath.Join(g.dir, "config.toml"), []byte(rules), 0o600), os.WriteFile(filepath.Join(g.dir, "ca.pem"), g.proxy.CertificatePEM(), 0o600))
+	err = errors.Join(os.WriteFile(filepath.Join(g.dir, "config.toml"), []byte(rules), 0o600), os.WriteFile(filepath.Join(g.dir, "ca.pem"), g.proxy.CertificatePEM(), 0o600))
 	g.loader = config.NewLoader(config.Options{Dir: g.dir, Tools: func() []string { return nil }, OwnPorts: func() []uint16 { return nil }})
 	_, loadErr := g.loader.Get("")
 	return errors.Join(err, loadErr)

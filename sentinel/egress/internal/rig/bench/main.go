@@ -91,6 +91,9 @@ func compare(o *options) (err error) {
 		}
 		defer os.RemoveAll(o.dir)
 	}
+	if o.dir, err = filepath.Abs(o.dir); err != nil {
+		return err
+	}
 	if _, err := os.Stat(filepath.Join(o.dir, "origin-ca.pem")); err != nil {
 		if err := writeCertificates(o); err != nil {
 			return err
