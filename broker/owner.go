@@ -11,6 +11,7 @@ import (
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/proto"
 	"github.com/gatehouse/gatehouse/sentinel"
 	"github.com/gatehouse/gatehouse/sentinel/audit"
 )
@@ -43,12 +44,14 @@ func (b *broker) ownerOperations() control.Mux {
 	list(mux, control.Tasks, b.listTasks)
 	list(mux, control.Approvals, b.sentinel.Questions)
 	list(mux, control.Grants, b.sentinel.Grants)
+	list(mux, control.Marks, b.sentinel.Marks)
 	list(mux, control.Secrets, b.vault.List)
 
 	do(mux, control.Stop, func(control.None) error { b.stop(); return nil })
 	do(mux, control.Kill, b.kill)
 	do(mux, control.Deny, b.sentinel.Deny)
 	do(mux, control.Revoke, b.sentinel.Revoke)
+	do(mux, control.Unmark, b.sentinel.Clear)
 	do(mux, control.Forget, b.forget)
 	do(mux, control.Unlock, func(passphrase string) error { return b.vault.Unlock(secret.New(passphrase)) })
 	do(mux, control.SetSecret, func(s control.NewSecret) error {
@@ -119,16 +122,21 @@ func (b *broker) approve(_ context.Context, approval control.Approval, answer co
 }
 
 func (b *broker) readLog(ctx context.Context, query control.LogQuery, answer control.Answer[audit.Record]) error {
-	// What becomes of a card is recorded under its purchase, not under a task.
-	actions := map[string]bool{}
+	if query.Task == "" {
+		return b.log.Read(ctx, func(record audit.Record) error { return answer.Send(record) })
+	}
+	// A task's story takes in its sub-tasks, and the cards of its purchases.
+	wanted := map[string]bool{query.Task: true}
 	return b.log.Read(ctx, func(record audit.Record) error {
-		if query.Task == "" || record.Task == query.Task || actions[record.ID] {
-			if query.Task != "" && record.ID != "" {
-				actions[record.ID] = true
-			}
-			return answer.Send(record)
+		switch {
+		case wanted[record.Parent]:
+			wanted[record.Task] = true
+		case wanted[record.Task] && record.Class == proto.Purchase:
+			wanted[record.ID] = true
+		case !wanted[record.Task] && !wanted[record.ID]:
+			return nil
 		}
-		return nil
+		return answer.Send(record)
 	})
 }
 

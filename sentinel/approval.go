@@ -221,8 +221,9 @@ func (s *Sentinel) lapse(a *Approval, why string) {
 }
 
 func (s *Sentinel) noteLapse(a *Approval, why string) {
-	// Nothing can follow from a lapse, so a failure to record it changes nothing.
-	_ = s.log.Append(a.answerRecord(policy.Deny, "the approval lapsed: "+why), store.Written)
+	record := a.answerRecord(policy.Deny, "the approval lapsed: "+why)
+	record.Unanswered = true
+	_ = s.log.Append(record, store.Written) // nothing can follow from a lapse
 }
 
 func (t *Task) noteUnasked(cover policy.Cover) {

@@ -61,6 +61,7 @@ func (f *Flow) check(n int64, sending bool) error {
 	s, rules := t.sentinel, t.Policy()
 	action := r.action
 	action.Bytes = n
+	s.Sense()
 
 	s.mu.Lock()
 	if _, live := s.flows[f]; !live {

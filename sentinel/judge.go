@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"log/slog"
 	"net/http"
-	"strings"
 
 	"github.com/gatehouse/gatehouse/internal/store"
 	"github.com/gatehouse/gatehouse/proto"
-	"github.com/gatehouse/gatehouse/sentinel/audit"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
@@ -80,6 +77,7 @@ func (t *Task) Judge(ctx context.Context, request *Request) Ruling {
 // Explain gives the decision that an action would meet now, and does nothing.
 func (t *Task) Explain(action policy.Action) policy.Decision {
 	rules := t.Policy()
+	t.sentinel.Sense()
 	t.sentinel.mu.Lock()
 	defer t.sentinel.mu.Unlock()
 	return t.decide(rules, action, t.session.taint != "", false)
@@ -95,6 +93,7 @@ func (t *Task) decide(rules *policy.Policy, action policy.Action, tainted, appro
 // grant that the decision rests on. For an ask it says what to wait for.
 func (t *Task) rule(request *Request) (Ruling, *waiter) {
 	s, rules := t.sentinel, t.Policy()
+	s.Sense()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
@@ -142,19 +141,6 @@ func (t *Task) conclude(request *Request, r Ruling) Ruling {
 	return r
 }
 
-func (t *Task) record(request *Request, decision policy.Decision, tainted bool) audit.Record {
-	a := &request.Action
-	record := audit.Record{
-		Event: audit.Decision, Verdict: string(decision.Verdict), Reason: decision.Reason, Tainted: tainted,
-		Task: t.ID, ID: request.ID, Class: a.Class, Summary: clip(request.Summary), Process: request.Process,
-		Tool: a.Tool, Protocol: string(a.Protocol), Host: a.Host, Port: a.Port, Method: clip(a.Method), Path: clip(a.Path),
-	}
-	if request.Digest != (Digest{}) {
-		record.Digest = hex.EncodeToString(request.Digest[:])
-	}
-	return record
-}
-
 func denied(id, reason string) proto.Reply {
 	return proto.Reply{Status: proto.Denied, ID: id,
 		Message: "Gatehouse denied this: " + reason + ". Do not try to get round it; tell the owner if you need it."}
@@ -168,13 +154,4 @@ func unrecorded(id string, err error) proto.Reply {
 // Waiting is the reply for an action on which the owner has not yet spoken.
 func Waiting(id, next string) proto.Reply {
 	return proto.Reply{Status: proto.Pending, ID: id, Message: "The owner has been asked and has not answered yet. " + next}
-}
-
-// clip keeps a line from an agent from swelling the log.
-func clip(text string) string {
-	const limit = 1000
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -10,6 +10,7 @@ package sentinel
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"sync"
 
@@ -22,6 +23,15 @@ type Sentinel struct {
 	db  *store.DB
 	log *audit.Log
 
+	// Sense is called before anything depends on a mark. When it returns, Taint
+	// has been called for every private file that has been opened so far.
+	Sense func()
+
+	// marking is held while a mark spreads, and is taken before mu.
+	marking  sync.Mutex
+	marks    []Mark
+	sessions []*session
+
 	// mu guards the state of the Sentinel and of its sessions, tasks and flows.
 	// It is never held while writing the log, except by the owner's own commands.
 	mu        sync.Mutex
@@ -30,10 +40,10 @@ type Sentinel struct {
 	flows     map[*Flow]struct{}
 }
 
-// Open loads the lasting grants from db.
+// Open loads the lasting grants and the marks from db.
 func Open(ctx context.Context, db *store.DB, log *audit.Log) (*Sentinel, error) {
-	s := &Sentinel{db: db, log: log, flows: map[*Flow]struct{}{}}
-	return s, s.loadGrants(ctx)
+	s := &Sentinel{db: db, log: log, Sense: func() {}, flows: map[*Flow]struct{}{}}
+	return s, errors.Join(s.loadGrants(ctx), s.loadMarks(ctx))
 }
 
 // NewID makes an identifier such as act_7f3kq2xm.

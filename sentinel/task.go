@@ -1,7 +1,6 @@
 package sentinel
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -43,19 +42,27 @@ type Task struct {
 // since a task and its sub-tasks can tell each other anything.
 type session struct {
 	id string
-	// taint is why the session is tainted, or "".
+	// taint is why the session is tainted, or "". It is written under both of
+	// Sentinel's locks.
 	taint string
 	// spent counts the bytes sent while tainted, by grant.
 	spent map[string]int64
+
+	// These are guarded by Sentinel's marking lock.
+	first   *Task
+	reach   Reach
+	pledged bool
+	// unsaved is why the session's marks are not on disk.
+	unsaved error
 }
 
 // Start begins a task, as a sub-task if parent is not nil. A sub-task is also
 // held to the rights of every task above it.
 func (s *Sentinel) Start(command string, rights Rights, parent *Task) (*Task, error) {
 	t := &Task{ID: NewID("task"), Command: command, Started: time.Now(), Rights: rights, sentinel: s, parent: parent}
-	record := audit.Record{Event: audit.Task, Task: t.ID, Summary: "started " + clip(command)}
+	record := audit.Record{Event: audit.Task, Task: t.ID, Started: true, Summary: "started " + clip(command)}
 	if parent != nil {
-		t.session, record.Reason = parent.session, "a sub-task of "+parent.ID
+		t.session, record.Parent, record.Reason = parent.session, parent.ID, "a sub-task of "+parent.ID
 	} else {
 		t.session = &session{id: t.ID, spent: map[string]int64{}}
 	}
@@ -66,6 +73,7 @@ func (s *Sentinel) Start(command string, rights Rights, parent *Task) (*Task, er
 // returns what unattended mode denied.
 func (t *Task) End(how string) (unasked []string) {
 	s := t.sentinel
+	t.leave()
 	s.mu.Lock()
 	t.ended = true
 	s.grants = slices.DeleteFunc(s.grants, func(g *Grant) bool { return g.Holder == t.ID })
@@ -79,29 +87,6 @@ func (t *Task) End(how string) (unasked []string) {
 	// The task is over whether or not this can be written.
 	_ = s.log.Append(audit.Record{Event: audit.Task, Task: t.ID, Summary: how}, store.Written)
 	return unasked
-}
-
-// Taint marks the task's session. Private data may be delivered only after
-// Taint has returned nil. why completes "this task ...".
-func (t *Task) Taint(why string) error {
-	s := t.sentinel
-	s.mu.Lock()
-	already := t.session.taint != ""
-	if !already {
-		t.session.taint = fmt.Sprintf("%s at %s", clip(why), time.Now().Format("15:04"))
-	}
-	s.mu.Unlock()
-	if already {
-		return nil
-	}
-	return s.log.Append(audit.Record{Event: audit.Mark, Task: t.ID, Summary: "tainted: " + clip(why), Tainted: true}, store.Written)
-}
-
-// Tainted says why the task is tainted, or "" if it is clean.
-func (t *Task) Tainted() string {
-	t.sentinel.mu.Lock()
-	defer t.sentinel.mu.Unlock()
-	return t.session.taint
 }
 
 // MayCall reports whether the task was started with the right to call a tool.

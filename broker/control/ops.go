@@ -25,6 +25,8 @@ const (
 	Deny      Op[string, None]             = "deny"
 	Grants    Op[None, sentinel.Grant]     = "grants"
 	Revoke    Op[string, None]             = "revoke"
+	Marks     Op[None, sentinel.Mark]      = "marks"
+	Unmark    Op[string, None]             = "marks.clear"
 	Log       Op[LogQuery, audit.Record]   = "log"
 	Verify    Op[None, int64]              = "verify"
 	Why       Op[WhyQuery, Explanation]    = "why"

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/gatehouse/gatehouse/broker"
@@ -19,20 +21,12 @@ func doctorCommand() *cobra.Command {
 		if status, err := askRunning(control.Status); err == nil {
 			running = &status
 		}
-		usable := true
+		checks := broker.Doctor(dirs, running)
 		err = table[broker.Check]{
 			header: "LAYER OK DETAIL",
 			row:    func(check broker.Check) []string { return []string{check.Name, yesNo(check.OK), check.Detail} },
-		}.print(*asJSON, func(each func(broker.Check) error) error {
-			for _, check := range broker.Doctor(dirs, running) {
-				usable = usable && (check.OK || !check.Needed)
-				if err := each(check); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err == nil && !usable {
+		}.print(*asJSON, fromSlice(checks))
+		if err == nil && slices.ContainsFunc(checks, func(check broker.Check) bool { return check.Needed && !check.OK }) {
 			return exitError{code: 1}
 		}
 		return err

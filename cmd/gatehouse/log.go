@@ -22,7 +22,7 @@ func logCommand() *cobra.Command {
 	})
 	asJSON := jsonFlag(c)
 	var query control.LogQuery
-	c.Flags().StringVar(&query.Task, "task", "", "only the records of the task with this `ID`")
+	c.Flags().StringVar(&query.Task, "task", "", "only the records of the task with this `ID`, and of its sub-tasks")
 	c.RunE = func(*cobra.Command, []string) error {
 		return table[audit.Record]{
 			header: "TIME TASK ACTION VERDICT WHAT", none: "The log has no such records.",

@@ -21,10 +21,10 @@ func main() {
 	authd.Main()
 
 	root := group("gatehouse", "Hand an agent your shell, mail, browser and money; only you can say yes",
-		runCommand(), callCommand(), tasksCommand(), killCommand(),
+		runCommand(), callCommand(), tasksCommand(), killCommand(), changesCommand(), taintCommand(),
 		approvalsCommand(), approveCommand(), denyCommand(), grantsCommand(), revokeCommand(),
 		secretCommand(), unlockCommand(), connectCommand(),
-		logCommand(), whyCommand(), doctorCommand(), scanCommand(),
+		logCommand(), whyCommand(), policyCommand(), doctorCommand(), scanCommand(),
 		serveCommand(), statusCommand(), stopCommand(), workerCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true

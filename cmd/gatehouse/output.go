@@ -83,3 +83,15 @@ func action(use, short string, op control.Op[string, control.None]) *cobra.Comma
 }
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// fromSlice is a source for [table.print].
+func fromSlice[Item any](items []Item) func(each func(Item) error) error {
+	return func(each func(Item) error) error {
+		for _, item := range items {
+			if err := each(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

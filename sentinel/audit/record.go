@@ -43,6 +43,11 @@ type Record struct {
 	Summary string      `json:"summary"`
 	Reason  string      `json:"reason,omitempty"`
 	Tainted bool        `json:"tainted,omitempty"`
+	// Unanswered marks a denial that was only for want of the owner's word.
+	Unanswered bool `json:"unanswered,omitempty"`
+	// Started marks a task's first record, which names its Parent if it has one.
+	Started bool   `json:"started,omitempty"`
+	Parent  string `json:"parent,omitempty"`
 
 	Tool     string `json:"tool,omitempty"`
 	Protocol string `json:"protocol,omitempty"`
@@ -50,6 +55,13 @@ type Record struct {
 	Port     uint16 `json:"port,omitempty"`
 	Method   string `json:"method,omitempty"`
 	Path     string `json:"path,omitempty"`
-	Process  string `json:"process,omitempty"`
-	Digest   string `json:"digest,omitempty"`
+	// Refs are those of a git push; a + marks one that is forced.
+	Refs []string `json:"refs,omitempty"`
+	// Mutations are those of a GraphQL request.
+	Mutations []string `json:"mutations,omitempty"`
+	// Ambient says that an open page made the request by itself.
+	Ambient bool   `json:"ambient,omitempty"`
+	Risky   bool   `json:"risky,omitempty"`
+	Process string `json:"process,omitempty"`
+	Digest  string `json:"digest,omitempty"`
 }

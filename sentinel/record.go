@@ -1,0 +1,65 @@
+package sentinel
+
+import (
+	"encoding/hex"
+	"strings"
+
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+	"github.com/gatehouse/gatehouse/sentinel/policy"
+)
+
+// maxListed is how many refs or mutations a record names.
+const maxListed = 50
+
+func (t *Task) record(request *Request, decision policy.Decision, tainted bool) audit.Record {
+	a := &request.Action
+	record := audit.Record{
+		Event: audit.Decision, Verdict: string(decision.Verdict), Reason: decision.Reason, Tainted: tainted,
+		Task: t.ID, ID: request.ID, Class: a.Class, Summary: clip(request.Summary), Process: request.Process,
+		Tool: a.Tool, Protocol: string(a.Protocol), Host: a.Host, Port: a.Port, Method: clip(a.Method), Path: clip(a.Path),
+		Ambient: a.Ambient, Risky: a.Risky, Unanswered: decision.Verdict == policy.Deny && decision.Step > policy.StepDenyRule,
+	}
+	if a.Push != nil {
+		for _, ref := range a.Push.Refs[:min(len(a.Push.Refs), maxListed)] {
+			if ref.Force {
+				ref.Name = "+" + ref.Name
+			}
+			record.Refs = append(record.Refs, clip(ref.Name))
+		}
+	}
+	if a.GraphQL != nil {
+		for _, name := range a.GraphQL.Mutations[:min(len(a.GraphQL.Mutations), maxListed)] {
+			record.Mutations = append(record.Mutations, clip(name))
+		}
+	}
+	if request.Digest != (Digest{}) {
+		record.Digest = hex.EncodeToString(request.Digest[:])
+	}
+	return record
+}
+
+// Recorded is the action of a decision's record, as far as the log keeps it.
+func Recorded(r audit.Record) policy.Action {
+	a := policy.Action{Class: r.Class, Tool: r.Tool, Protocol: policy.Protocol(r.Protocol), Host: r.Host, Port: r.Port,
+		Method: r.Method, Path: r.Path, Ambient: r.Ambient, Risky: r.Risky}
+	if r.Refs != nil {
+		a.Push = new(policy.Push)
+		for _, ref := range r.Refs {
+			name, force := strings.CutPrefix(ref, "+")
+			a.Push.Refs = append(a.Push.Refs, policy.Ref{Name: name, Force: force})
+		}
+	}
+	if r.Mutations != nil {
+		a.GraphQL = &policy.GraphQL{Mutations: r.Mutations}
+	}
+	return a
+}
+
+// clip keeps a line from an agent from swelling the log.
+func clip(text string) string {
+	const limit = 1000
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

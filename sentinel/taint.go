@@ -1,0 +1,107 @@
+package sentinel
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
+	"github.com/gatehouse/gatehouse/internal/store"
+	"github.com/gatehouse/gatehouse/sentinel/audit"
+)
+
+// Reach is where data can pass between a session and the host. Its entries are
+// real paths, or names of pipes such as "pipe:[123]".
+type Reach struct {
+	// Read includes Write.
+	Read, Write []string
+	// Watched are the private paths whose opening will be reported. To be able
+	// to read any other marked path is to be tainted.
+	Watched []string
+	// Downstream, if set, lists where the session's output goes after Write,
+	// by way of programs on the host.
+	Downstream func() []string
+}
+
+// Enter says what an outermost task can reach, before its command starts.
+func (t *Task) Enter(reach Reach) error {
+	s := t.sentinel
+	s.Sense()
+	s.marking.Lock()
+	defer s.marking.Unlock()
+	t.session.reach, t.session.first = reach, t
+	s.sessions = append(s.sessions, t.session)
+	for _, mark := range s.marks {
+		if paths.Overlaps(mark.Path, reach.Read) && !paths.WithinAny(mark.Path, reach.Watched) {
+			return t.taint(mark.reason())
+		}
+	}
+	if len(reach.Watched) == 0 {
+		return nil
+	}
+	// An open is reported just after it has happened. If the broker dies in
+	// between, this is what keeps the data from passing as clean.
+	t.session.pledged = true
+	return s.saveMarks(s.unmarked(reach.Write, t, "could read private data when the broker died"), t.ID)
+}
+
+// leave forgets an outermost task's reach.
+func (t *Task) leave() {
+	s := t.sentinel
+	s.marking.Lock()
+	defer s.marking.Unlock()
+	s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other.first == t })
+	if t.session.first == t && t.session.pledged && t.session.unsaved == nil {
+		_ = s.db.Exec("DELETE FROM marks WHERE pledge = ?", t.ID) // if it stays, it errs on the safe side
+	}
+}
+
+// Taint marks the task's session, and all that the session can pass data to.
+// Private data may be delivered only after Taint has returned nil. why
+// completes "this task ...".
+func (t *Task) Taint(why string) error {
+	t.sentinel.marking.Lock()
+	defer t.sentinel.marking.Unlock()
+	return t.taint(why)
+}
+
+func (t *Task) taint(why string) error {
+	s, session := t.sentinel, t.session
+	if session.taint != "" {
+		return session.unsaved
+	}
+	why = clip(why)
+	s.mu.Lock()
+	session.taint = fmt.Sprintf("%s at %s", why, time.Now().Format("15:04"))
+	s.mu.Unlock()
+
+	written := session.reach.Write
+	if session.reach.Downstream != nil {
+		written = slices.Concat(written, session.reach.Downstream())
+	}
+	marks := s.unmarked(written, t, why)
+	s.addMarks(marks)
+	errs := []error{
+		s.log.Append(audit.Record{Event: audit.Mark, Task: t.ID, Summary: "tainted: " + why, Tainted: true}, store.Written),
+		s.saveMarks(marks, ""),
+	}
+	// What they will open there can no longer be told from what was there before.
+	for _, other := range s.sessions {
+		for _, path := range written {
+			if paths.Overlaps(path, other.reach.Read) && !paths.WithinAny(path, other.reach.Watched) {
+				errs = append(errs, other.first.taint(Mark{Path: path, Task: t.ID}.reason()))
+			}
+		}
+	}
+	session.unsaved = errors.Join(errs...)
+	return session.unsaved
+}
+
+// Tainted says why the task is tainted, or "" if it is clean.
+func (t *Task) Tainted() string {
+	t.sentinel.Sense()
+	t.sentinel.mu.Lock()
+	defer t.sentinel.mu.Unlock()
+	return t.session.taint
+}
