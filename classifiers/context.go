@@ -48,7 +48,7 @@ func (d *document) standsOutInShortText(i int) bool {
 	it := d.items[i]
 	passage, _ := d.near(i, passageSpan)
 	return at(d.text, it.start-1) == paragraph && at(d.text, it.end) == paragraph &&
-		it.word >= 4 && d.here.word < 150 && !(passage | d.topic.says).has(offer|booking|card)
+		it.word >= 4 && d.here.word < shortText && !(passage | d.topic.says).has(offer|booking|card)
 }
 
 // addressesReader reports whether items[i] is in the sort of text that hands someone a code.
@@ -69,6 +69,9 @@ func (d *document) labelled(i int) bool {
 			return true
 		}
 	}
+	if at(d.text, it.start-1) == '#' && !d.isIntroduced(it) && (i == 0 || d.items[i-1].grade < likely || d.items[i-1].word < it.word-1) {
+		return true
+	}
 	for other := range d.around(i, -1, phraseSpan) {
 		between := d.text[other.end:it.start]
 		switch {
@@ -81,7 +84,7 @@ func (d *document) labelled(i int) bool {
 			return isNumberSign(between) || (d.settingOf(i).direct < likely && other.sentence == it.sentence)
 		}
 	}
-	return at(d.text, it.start-1) == '#' && d.settingOf(i).direct < likely
+	return false
 }
 
 // isNumberSign reports whether text is all that usually lies between a label and its number.

@@ -30,6 +30,9 @@ func (d *document) asTopic() (t topic) {
 
 func topicOf(heading string) topic { return scan(newView(heading, false), nil).asTopic() }
 
+// shortText is the most words of a mail that has only one thing to say.
+const shortText = 150
+
 // How many words away a cue still counts.
 const (
 	phraseSpan   = 3
@@ -53,7 +56,7 @@ func (d *document) weigh(i int) grade {
 	attached := d.attached(i)
 	if !it.says.has(noun) {
 		switch {
-		case attached.has(once), it.says.has(figure) && attached.has(verify) && !attached.has(label):
+		case attached.has(once), it.says.has(figure) && attached.has(verify|reset|signIn) && !attached.has(label):
 			return certain
 		case it.says.has(password) && !attached.has(label):
 			return bare
@@ -65,8 +68,12 @@ func (d *document) weigh(i int) grade {
 	switch {
 	case it.says.has(secretNoun), attached.has(auth) && !attached.has(offer):
 		return certain
-	case attached.has(label) && !attached.has(confirm), strings.HasPrefix(d.text[it.end:], `":`): // or a key in JSON
+	case strings.HasPrefix(d.text[it.end:], `":`): // a key in JSON
 		return benign
+	case attached.has(label) && !attached.has(confirm) && (attached.has(variety|offer|booking) || !passage.has(warning|expiry|verify)):
+		return benign
+	case (sentence.has(verify|once|reset) && sentence.has(enter|your) || sentence.has(confirm) && sentence.has(enter)) && !sentence.has(offer|booking):
+		return certain
 	case passage.has(offer) && !passage.has(warning) && d.topic.grade < certain:
 		return bare
 	case passage.has(booking) && !passage.has(warning|verify|once) && !sentence.has(auth) && (!passage.has(expiry) || !passage.has(enter)):

@@ -67,30 +67,33 @@ type setting struct {
 
 func (d *document) judgeCode(i int) belief {
 	it := d.items[i]
-	at := d.settingOf(i)
-	if at.passage < bare && it.shape != digits && !at.alone || d.labelled(i) || inExpression(d.text, it) {
+	set := d.settingOf(i)
+	if set.passage < bare && it.shape != digits && !set.alone || d.labelled(i) || inExpression(d.text, it) {
 		return no
 	}
-	d.items[i].anySymbol = at.password && at.direct == certain
+	d.items[i].anySymbol = set.password && set.direct == certain
 	code := d.text[it.start:it.end]
-	switch named := max(at.direct, at.leading); {
-	case inProgram(d.text, it) && (hasLower(code) || named < certain && !(at.alone && at.passage == certain && len(code) == 6) || at.password):
+	switch named := max(set.direct, set.leading); {
+	case inProgram(d.text, it) && (hasLower(code) || named < certain && !(set.alone && set.passage == certain && len(code) == 6) || set.password):
 		return no
 	case it.shape == digits:
-		return d.judgeDigits(i, at)
+		return d.judgeDigits(i, set)
 	case it.shape == long:
-		return when(at.direct == certain, sure) | when(at.direct < certain && at.alone && at.passage == certain && d.followsColon(it), probable)
+		if set.direct == certain {
+			return sure
+		}
+		return when(set.alone && set.passage == certain && d.announced(i) || set.direct == likely && !set.password && d.isIntroduced(it), possible)
 	case it.shape == wordy:
-		return d.judgeWord(i, at)
-	case named >= likely && !at.password || at.direct == certain:
+		return d.judgeWord(i, set)
+	case named >= likely && !set.password || set.direct == certain:
 		return sure
-	case at.alone && at.passage >= likely:
+	case set.alone && set.passage >= likely:
 		return when(len(code) >= 5, sure) | when(len(code) < 5, probable)
-	case at.alone:
+	case set.alone:
 		return when(!hasLower(code) && len(code) >= 6 && looksDrawn(code) && d.standsOutInShortText(i), probable)
-	case at.sentence == certain && len(code) >= 6 && !hasLower(code):
+	case set.sentence == certain && len(code) >= 6 && !hasLower(code):
 		return probable
-	case named == bare && !at.password:
+	case named == bare && !set.password:
 		return when(looksDrawn(code) && d.addressesReader(i), probable)
 	}
 	return no
@@ -103,58 +106,60 @@ func when(condition bool, b belief) belief {
 	return no
 }
 
-func (d *document) judgeDigits(i int, at setting) belief {
+func (d *document) judgeDigits(i int, set setting) belief {
 	code := compact(d.text[d.items[i].start:d.items[i].end])
 	year := len(code) == 4 && (strings.HasPrefix(code, "19") || strings.HasPrefix(code, "20"))
-	named := max(at.direct, at.leading)
-	if at.passage < bare && len(code) != 6 && !at.alone && d.here.word > 2*sentenceSpan {
+	named := max(set.direct, set.leading)
+	if set.passage < bare && len(code) != 6 && !set.alone && d.here.word > 2*sentenceSpan {
 		return no
 	}
 	passage, sentence := d.near(i, sentenceSpan)
 	switch {
+	case len(code) == 6 && strings.HasSuffix(d.text[:d.items[i].start], "G-") && !isAlnum(at(d.text, d.items[i].start-3)):
+		return sure // Google's form
 	case len(code) == 4 && passage.has(card) && !passage.has(warning|once):
 		return no
-	case named >= likely && (!year || at.direct >= likely || isCopula(d.wordAfter(i))):
+	case named >= likely && (!year || set.direct >= likely || isCopula(d.wordAfter(i))):
 		return sure
-	case at.alone && at.passage >= likely:
+	case set.alone && set.passage >= likely:
 		return when(!year, sure) | when(year, probable)
-	case (named == bare || at.alone && at.passage == bare && len(code) > 4) && !year && d.addressesReader(i):
+	case (named == bare || set.alone && set.passage == bare && len(code) > 4) && !year && d.addressesReader(i):
 		return sure
-	case at.alone && (passage | d.topic.says).has(auth|warning) && passage.has(enter|warning|expiry):
+	case set.alone && (passage | d.topic.says).has(auth|warning) && passage.has(enter|warning|expiry):
 		return when(!year, probable) | when(year && d.followsColon(d.items[i]), possible)
 	case year:
 		return no
-	case at.sentence == certain, at.sentence == likely && len(code) == 6:
+	case set.sentence == certain, set.sentence == likely && len(code) == 6:
 		return when(len(code) >= 6, sure) | when(len(code) < 6, probable)
 	case d.followsVerb(i) && (sentence.has(auth|confirm|password|noun) || (passage | d.topic.says).has(auth|warning)):
 		return when(!passage.has(offer), sure) // "Enter 123456 to sign in"
-	case at.passage == certain && len(code) >= 6:
+	case set.passage == certain && len(code) >= 6:
 		return probable
-	case len(code) == 6 && d.here.word <= 2*sentenceSpan && (sentence.has(auth|warning) && !sentence.has(label) || d.isForeign(i)):
+	case len(code) == 6 && d.here.word <= 2*sentenceSpan && ((sentence.has(auth|warning) || sentence.has(confirm) && d.isIntroduced(d.items[i])) && !passage.has(label) || d.isForeign(i)):
 		return probable
 	}
-	return when(at.alone && len(code) > 4 && d.standsOutInShortText(i), probable)
+	return when(set.alone && len(code) > 4 && d.standsOutInShortText(i), probable)
 }
 
 // judgeWord takes what could be a word only from the very place where a code was announced.
-func (d *document) judgeWord(i int, at setting) belief {
+func (d *document) judgeWord(i int, set setting) belief {
 	it := d.items[i]
 	word := d.text[it.start:it.end]
 	m := measure(word)
 	// Odd is what no word looks like in running text.
 	odd := m.digits > 0 || m.upper > 1 || m.caseChanges > 0 || strings.Count(word, "-") > 1
-	leads := at.leading == certain && isCopula(d.wordAfter(i))
+	leads := set.leading == certain && isCopula(d.wordAfter(i))
 	switch {
-	case isCommonWord(word), m.lower == 0 && !at.alone && !hasLower(d.text[max(0, it.start-12):min(len(d.text), it.end+12)]):
+	case isCommonWord(word), m.lower == 0 && !set.alone && !hasLower(d.text[max(0, it.start-12):min(len(d.text), it.end+12)]):
 		return no
-	case odd && (at.direct >= likely && d.isIntroduced(it) || leads):
+	case odd && (set.direct >= likely && d.isIntroduced(it) || leads):
 		return probable
-	case odd && at.direct == certain && (m.lower == 0 || m.digits > 0):
+	case odd && set.direct >= likely && (m.lower == 0 && len(word) > 5 || m.digits > 0):
 		return possible
-	case leads && !isUpper(word[0]), at.direct == certain && d.isIntroduced(it) && endsClause(d.text, it.end):
+	case leads && !isUpper(word[0]), set.direct == certain && d.isIntroduced(it) && endsClause(d.text, it.end):
 		return possible
-	case at.alone && at.passage >= likely && d.here.word > 1:
-		return when(odd && len(word) >= 5 && d.announced(i) || d.followsColon(it) && at.passage == certain, possible)
+	case set.alone && set.passage >= likely && d.here.word > 1:
+		return when(odd && len(word) >= 5 && d.announced(i) || d.followsColon(it) && set.passage == certain, possible)
 	}
 	return no
 }

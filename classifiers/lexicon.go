@@ -22,12 +22,14 @@ const (
 	confirm // said of orders as much as of accounts
 	invite
 	account
+	mailbox // "address", "device": what else gets verified
 	warning // "do not share", "if you did not ask"
 	expiry
 	enter
 	your
 	linkWord
 	label   // names a number that is no secret
+	variety // names a sort of code that is none: "postal", "error"
 	offer   // discounts, which have codes of their own
 	booking // so have orders and journeys
 	card    // and payment cards

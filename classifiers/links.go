@@ -1,5 +1,7 @@
 package classifiers
 
+import "strings"
+
 // judgeLink says as what the link items[i] has to go, if it has to. A link that
 // anyone could have typed always stays: only one with a random part can be a key.
 func (d *document) judgeLink(i int) Kind {
@@ -44,23 +46,47 @@ func (d *document) opensAccount(i int, l linkLabel) bool {
 	switch {
 	case grantsAccess(l.own):
 		return true
-	case l.own.has(footer|booking|offer) && !l.own.has(auth):
+	case l.own.has(footer|booking|offer) && !l.own.has(auth|invite):
 		return false
 	case l.onPage: // where every site has its "Sign in"
 		return guarded && asksForAccess(says)
 	case l.offers, grantsAccess(subject), subject.has(signIn|verify) && !subject.has(offer|booking):
 		return true
+	case (says | subject).has(invite):
+		return !(passage | subject).has(booking|offer) && (l.own.has(invite) || passage.has(expiry|warning|linkWord|account|mailbox))
+	case d.here.word < shortText && !(passage | subject).has(booking|offer) && isCallToAction(l, passage, subject):
+		return true
+	case d.isForeignButton(i, passage|subject):
+		return true
 	case asksForAccess(says):
-		return guarded || asksForAccess(subject) && l.own.has(auth|confirm) || subject.has(password) ||
-			says.has(invite) && says.has(linkWord) && (says|subject).has(account)
+		return guarded || asksForAccess(subject) && l.own.has(auth|confirm) || subject.has(password)
 	}
 	return guarded && (asksForAccess(subject) || subject.has(password) ||
 		passage.has(warning) && says.has(linkWord) && (says.has(account) || grantsAccess(passage)))
 }
 
+// isCallToAction judges the link of a short mail, which exists for the sake of
+// it. A few words about an account are enough there, whatever the verb is.
+func isCallToAction(l linkLabel, passage, subject cue) bool {
+	return subject.has(password|reset) || l.own.has(password|reset) && passage.has(linkWord|account|expiry) || passage.has(warning) ||
+		(l.own|subject).has(account) && passage.has(linkWord|auth|confirm) ||
+		passage.has(password|account) && passage.has(linkWord) && (passage|subject).has(auth|confirm|password) ||
+		passage.has(invite) && passage.has(expiry)
+}
+
+// isForeignButton is the rule for languages that the vocabulary lacks: a short
+// mail with none of the commonest words, whose one link hides behind a label.
+func (d *document) isForeignButton(i int, says cue) bool {
+	if d.here.word < 12 || d.here.word >= shortText || says.has(your|enter|linkWord|label|footer) ||
+		!oneOf(at(d.text, d.items[i].start-1), "<\x01") || strings.Contains(d.text, " the ") || strings.Contains(d.text, " you") {
+		return false
+	}
+	return strings.Count(d.text, "://") == 1
+}
+
 // grantsAccess reports whether a phrase that says this offers a way into an account.
 func grantsAccess(says cue) bool {
-	return says.has(reset) && says.has(password|account) || says.has(verify|confirm) && says.has(account) && !says.has(booking) ||
+	return says.has(reset) && says.has(password|account) || says.has(verify|confirm) && says.has(account|mailbox) && !says.has(booking) ||
 		says.has(once|signIn) && says.has(linkWord) || says.has(once) && says.has(signIn)
 }
 

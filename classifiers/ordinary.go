@@ -12,16 +12,19 @@ var commonWords = sync.OnceValue(func() map[string]bool {
 // ordinaryWords are those that speak for keeping a number or a link.
 func ordinaryWords() []wordGroup {
 	return []wordGroup{
-		{label, `zip postal post postcode area country dial dialing dialling sort swift bank branch tax vat iban routing
-			error errors err status exit return response result reason fault event source program byte machine object sample example html java perl
-			qr bar color colour product item part sku model serial isbn style course class dress morse building ascii character
+		{label | variety, `zip postal post postcode area country dial dialing dialling sort swift tax vat routing
+			error errors err status exit return response result reason fault source byte html java perl qr bar color colour
+			product item sku dress morse ascii ref reference door gate
+			postleitzahl plz fehler* artikel* referenz* erreur referencia erro errore cap pocztowy błęd* почтов* индекс* ошибк*
+			邮政编码 邮编 错误 郵便番号 エラー 우편번호 오류`},
+		{label, `bank branch iban part model serial isbn course building
 			phone tel telephone mobile call fax sms_to ext extension hotline ending ends_in ending_in ending_with last_four last_6_digits last_six_digits
-			id ref reference case ticket issue bug rfc port version build revision room suite box apt unit flat line page copyright since year
-			account_number account_no acct customer member membership policy transaction meeting conference door gate amount total balance price
-			postleitzahl plz fehler* artikel* kunden* telefon* referenz* betrag erreur client téléphone montant teléfono referencia importe erro telefone valor errore cap
-			pocztowy błęd* почтов* индекс* ошибк* телефон* тел сумм* карт* счёт*
-			邮政编码 邮编 错误 电话 電話 客服 尾号 尾號 金额 郵便番号 エラー 우편번호 오류 전화`},
+			id case ticket issue bug rfc port version build revision room suite box apt unit flat line page copyright since year
+			account_number account_no acct customer member membership policy transaction conference amount total balance price
+			kunden* telefon* betrag client téléphone montant teléfono importe telefone valor телефон* тел сумм* карт* счёт*
+			电话 電話 客服 尾号 尾號 金额 전화`},
 		{label | booking, `order orders invoice receipt tracking shipment parcel package pickup booking reservation flight itinerary hotel airline trip check_in pnr
+			meeting webinar event appointment calendar
 			bestell* auftrag* rechnung* sendung* buchung* reservier* flug* commande facture suivi colis réservation pedido factura fatura seguimiento rastre* reserva vuelo
 			ordine fattura spedizione prenotazione factuur boeking* zamówieni* rezerwac* objednáv* sipariş* pesanan заказ* замовлен* бронирован* отслежив*
 			订单 訂單 快递 运单 取件 预订 注文 予約 追跡 주문 예약 송장`},
@@ -31,7 +34,7 @@ func ordinaryWords() []wordGroup {
 		{card, `card_number cvv cvv2 cvc cvc2 csc name_on_card cardholder card_holder card_verification mm/yy expiration_date expiry_date
 			kartennummer numéro_de_carte número_de_tarjeta número_do_cartão numero_della_carta カード番号 卡号`},
 		{footer, `unsubscribe* opt_out preferences privacy terms legal help support contact faq blog docs documentation learn_more read_more view_in view_online
-			track download app_store google_play facebook twitter instagram linkedin youtube tiktok logo
+			manage settings view track download app_store google_play facebook twitter instagram linkedin youtube tiktok logo
 			abbestellen datenschutz* impressum hilfe kontakt* désabonner désinscri* confidentialité aide ayuda privacidad baja ajuda privacidade aiuto
 			отписат* помощ* поддержк* 退订 帮助 隐私 配信停止 ヘルプ 수신거부`},
 		{unit, `usd eur gbp jpy inr rub chf cad aud brl pln sek kr zł dollars euros euro pounds yen rs руб* 元 円 원 年 년

@@ -10,39 +10,39 @@ const decoration = " *_`\"'[]()<>|#=~+-"
 
 func (d *document) settingOf(i int) setting {
 	it := d.items[i]
-	at := setting{passage: d.topic.grade}
+	set := setting{passage: d.topic.grade}
 	if it.word > 4*passageSpan {
-		at.passage = min(at.passage, bare) // the subject speaks of the start
+		set.passage = min(set.passage, bare) // the subject speaks of the start
 	}
-	at.alone = d.isAlone(it)
+	set.alone = d.isAlone(it)
 	blocked := false // by another candidate, which the noun would name instead
 	for other := range d.around(i, -1, passageSpan) {
-		if other.grade >= bare && !blocked && d.introduces(*other, it) && other.grade > at.direct {
-			at.direct, at.password = other.grade, !other.says.has(noun)
+		if other.grade >= bare && !blocked && d.introduces(*other, it) && other.grade > set.direct {
+			set.direct, set.password = other.grade, !other.says.has(noun)
 		}
 		blocked = blocked || other.grade == benign || other.shape == codeNote ||
 			(other.shape == digits || other.shape == mixed) && (d.followsColon(*other) || isCopula(d.wordBefore(*other)))
-		at.include(*other, it)
+		set.include(*other, it)
 	}
 	blocked = false
 	for other := range d.around(i, 1, sentenceSpan) {
 		if other.says.has(noun) || other.grade == certain {
 			if !blocked && other.sentence == it.sentence && other.word-it.word <= 8 && d.leadsTo(i, *other) {
-				at.leading = max(at.leading, other.grade)
+				set.leading = max(set.leading, other.grade)
 			}
 			blocked = true
 		}
 		blocked = blocked || other.shape == digits || other.shape == codeNote
-		at.include(*other, it)
+		set.include(*other, it)
 	}
-	return at
+	return set
 }
 
-func (at *setting) include(noun, candidate item) {
-	at.passage = max(at.passage, noun.grade)
+func (set *setting) include(noun, candidate item) {
+	set.passage = max(set.passage, noun.grade)
 	if noun.sentence == candidate.sentence && max(noun.word-candidate.word, candidate.word-noun.word) <= sentenceSpan &&
 		max(noun.line-candidate.line, candidate.line-noun.line) <= 1 {
-		at.sentence = max(at.sentence, noun.grade)
+		set.sentence = max(set.sentence, noun.grade)
 	}
 }
 

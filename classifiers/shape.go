@@ -46,10 +46,22 @@ func shapeAt(s string, i, end int) (shape, int) {
 		return nothing, end // the G of G-123456
 	}
 	shape := classify(s[i:last], even)
-	if shape == nothing || inAddress(s, i, last) || inIdentifier(s, i, last) || plain && shape == wordy && !even && !endsClause(s, last) {
+	if shape == nothing || endsInCue(s[i:last]) || inAddress(s, i, last) || inIdentifier(s, i, last) || plain && shape == wordy && !even && !endsClause(s, last) {
 		return nothing, end
 	}
 	return shape, last
+}
+
+// endsInCue reports whether word is a compound such as "Acme-Code", whose later parts have to be read.
+func endsInCue(word string) bool {
+	for i := range len(word) {
+		if word[i] == '-' {
+			if says, end := cueWords().word(word, i+1); says.has(noun|password|auth|confirm) && end-i > 4 && measure(word[i:end]).digits == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func isRef(s string, i, end int) bool {

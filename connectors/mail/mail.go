@@ -9,6 +9,7 @@ import (
 	"context"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/gatehouse/gatehouse/connectors"
 	"github.com/gatehouse/gatehouse/proto"
@@ -54,12 +55,16 @@ func (a accountArg) check(call *connectors.Call) error {
 	return nil
 }
 
-// connect reaches a gate. The connection closes when ctx ends.
+// patience is how long a server may take over one call. It starts after the verdict.
+const patience = 5 * time.Minute
+
+// connect reaches a gate. The connection closes when ctx ends or patience runs out.
 func (w *worker) connect(ctx context.Context, gate string) (net.Conn, error) {
 	conn, err := w.dial(ctx, gate)
 	if err != nil {
 		return nil, connectors.Fail("Sentinel's mail gate does not answer; try again.", err)
 	}
-	context.AfterFunc(ctx, func() { conn.Close() })
+	limit := time.AfterFunc(patience, func() { conn.Close() })
+	context.AfterFunc(ctx, func() { limit.Stop(); conn.Close() })
 	return conn, nil
 }
