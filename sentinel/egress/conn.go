@@ -85,24 +85,29 @@ func (g *Gate) ServeConn(conn net.Conn, dest netip.AddrPort, process string) {
 	web := l.port == 80 || l.port == 443 || g.cell.Page || g.guards(l.host, l.port) || g.cell.Task.Policy().ExpectsHTTP(l.host, l.port)
 	switch l.listen(web) {
 	case speaksHTTP:
-		l.handOver(l)
+		_ = l.SetReadDeadline(time.Time{}) // on a closed connection the next read fails
+		l.serveHTTP1(l, nil)
 	case speaksTLS:
 		if !web && !l.offersHTTP() {
 			l.serveTCP()
 			return
 		}
-		secure := tls.Server(l, g.proxy.tls)
-		if secure.Handshake() == nil {
-			l.handOver(secure)
-		}
+		l.serveTLS()
 	case speaksOther:
 		l.serveTCP()
 	case saysNothing:
 	}
 }
 
-func (l *link) handOver(conn net.Conn) {
-	_ = l.SetReadDeadline(time.Time{}) // on a closed connection the next read fails
+func (l *link) serveTLS() {
+	conn := tls.Server(l, l.gate.proxy.tls)
+	if conn.Handshake() != nil || l.SetReadDeadline(time.Time{}) != nil {
+		return
+	}
+	if state := conn.ConnectionState(); state.NegotiatedProtocol != "h2" {
+		l.serveHTTP1(conn, &state)
+		return
+	}
 	l.gate.proxy.start()
 	select {
 	case l.gate.proxy.arrivals.conns <- conn:

@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"log/slog"
 	"math"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -85,7 +87,14 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// release also reports a fault, since neither server would.
 func (x *exchange) release() {
+	if fault := recover(); fault != nil {
+		if fault != http.ErrAbortHandler { //nolint:errorlint // it is never wrapped
+			slog.Error("a request was dropped after a fault in the proxy", "fault", fault, "stack", string(debug.Stack()))
+		}
+		defer panic(http.ErrAbortHandler)
+	}
 	x.body.close()
 	for _, share := range x.shares {
 		_ = share.hold(0) // giving back cannot fail
@@ -283,6 +292,8 @@ func (x *exchange) reply(status int, reply proto.Reply) {
 		// gRPC clients show this, and not the body.
 		x.w.Header().Set("Grpc-Message", reply.Message)
 	}
+	body, _ := json.Marshal(reply) // it is only text
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	x.w.WriteHeader(status)
-	_ = json.NewEncoder(x.w).Encode(reply) // the client may have gone
+	_, _ = x.w.Write(append(body, '\n')) // the client may have gone
 }

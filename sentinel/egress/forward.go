@@ -65,8 +65,6 @@ func (x *exchange) send(ctx context.Context, flow *sentinel.Flow, values *scrubb
 	if source.size > 0 || x.partial {
 		body, size := fill(x.swaps.body, source.size, source.section, values)
 		if x.partial {
-			// Or net/http would throw the rest away if the server answered early.
-			_ = http.NewResponseController(x.w).EnableFullDuplex() // its own writers all can
 			body, size = io.MultiReader(body, &metered{x.r.Body, flow}), x.r.ContentLength
 		}
 		request.Body, request.ContentLength = io.NopCloser(body), size

@@ -52,7 +52,7 @@ type Proxy struct {
 
 	ctx  context.Context
 	stop context.CancelFunc
-	// arrivals feeds the one HTTP server, which starts with the first request.
+	// arrivals feeds the one HTTP/2 server, which starts with the first request.
 	arrivals *queue
 	start    func()
 

@@ -94,8 +94,8 @@ func (x *exchange) copyHeader(to http.Header, prefix string, from http.Header, v
 	}
 }
 
-// stream passes each piece on as it comes. The last is left for net/http to
-// send with the end of the response, so that a short one takes a single write.
+// stream passes each piece on as it comes. The last is left to
+// go with the end of the response, so that a short one takes a single write.
 func (x *exchange) stream(body io.Reader, length int64) error {
 	if length > 4*bulkSize {
 		return x.download(body)

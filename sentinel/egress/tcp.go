@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"github.com/gatehouse/gatehouse/proto"
@@ -73,7 +74,7 @@ func (l *link) watch(gone func(), action policy.Action) (stop func()) {
 		for buffer := make([]byte, 4096); len(l.unread) < memoryBody; {
 			n, err := l.Conn.Read(buffer)
 			l.unread = append(l.unread, buffer[:n]...)
-			if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+			if errors.Is(err, os.ErrDeadlineExceeded) {
 				return
 			} else if err != nil {
 				break
@@ -81,11 +82,7 @@ func (l *link) watch(gone func(), action policy.Action) (stop func()) {
 		}
 		gone() // or it has sent too much for its leaving to be seen
 	}()
-	return func() {
-		_ = l.SetReadDeadline(time.Unix(1, 0))
-		<-done
-		_ = l.SetReadDeadline(time.Time{})
-	}
+	return func() { interrupt(l, done) }
 }
 
 // splice runs both directions of a connection until both have ended, one has

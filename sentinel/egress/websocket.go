@@ -45,11 +45,8 @@ func (x *exchange) relaySocket(ctx context.Context, flow *sentinel.Flow, respons
 	}
 	header := http.Header{}
 	x.copyHeader(header, "", response.Header, values)
-	// A failure to write shows when the first frame is read.
-	_, _ = buffered.WriteString("HTTP/1.1 101 Switching Protocols\r\n")
-	_ = header.Write(buffered)
-	_, _ = buffered.WriteString("\r\n")
-	_ = buffered.Flush()
+	writeHead(buffered.Writer, http.StatusSwitchingProtocols, header)
+	_ = buffered.Flush() // a failure shows when the first frame is read
 
 	fromClient := &metered{buffered, flow}
 	up, down := func() error { return pump(server, fromClient) }, func() error { return pump(client, server) }
