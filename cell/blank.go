@@ -15,6 +15,8 @@ type blank struct {
 	*process
 	group *cgroup.Group
 	doors Doors
+	// replace asks for another spare, if this was one.
+	replace func()
 }
 
 // doorPorts are the TCP doors, in the order in which the init sends them.
@@ -34,7 +36,7 @@ func (h *Host) newBlank(p *preparation, rootfs string) (*blank, error) {
 	uid, gid := h.id.inside(p.Rootfs)
 	attr := h.id.mapping(uid, gid, ids)
 	attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
-	b := &blank{}
+	b := &blank{replace: func() {}}
 	if b.group, err = h.cgroups.NewGroup(); err != nil {
 		return nil, err
 	}
@@ -67,6 +69,7 @@ func (b *blank) alive() bool {
 }
 
 func (b *blank) discard() {
+	b.replace()
 	b.doors.close()
 	b.stop()
 	b.group.Remove()

@@ -152,7 +152,7 @@ func TestHostSocketsCannotBeReached(t *testing.T) {
 	listen(dir + "/before")
 	listen(abstract)
 	k := start(t, newHost(t, Options{}), script(Spec{Dir: dir, Read: []string{dir}, Env: []string{helperVar + "=dial"}},
-		`test ! -S before; read go; gatehouse unix before unix `+abstract+` unix after`))
+		`read go; gatehouse unix before unix `+abstract+` unix after`))
 	listen(dir + "/after")
 	_, err = k.in.WriteString("\n")
 	must(t, err)

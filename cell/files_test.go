@@ -106,6 +106,25 @@ func TestSecretsAreHiddenByDefault(t *testing.T) {
 	equal(t, sh(t, h, spec, `cat .env`), "dummy")
 }
 
+func TestAbsolutePatterns(t *testing.T) {
+	spec := project(t, `mkdir 'a[1]' b; echo dummy >'a[1]/file'; echo dummy >b/file; echo shown >file`)
+	elsewhere := project(t, `ln -s `+spec.Dir+`/b link; echo dummy >file`).Dir
+	spec.Read = []string{elsewhere + "/file"}
+	spec.Hide = []string{spec.Dir + `/a\[1]`, elsewhere + "/link", elsewhere + "/f*", "/usr/share/doc"}
+	equal(t, sh(t, newHost(t, Options{}), spec, `grep -rh . .; ls /usr/share/doc; test ! -e `+elsewhere), "shown")
+}
+
+func TestTheProgramStaysReadOnlyWhenItIsRebuilt(t *testing.T) {
+	spec, h := project(t, `echo old >gatehouse`), newHost(t, Options{})
+	h.program.installed = spec.Dir + "/gatehouse"
+	k := start(t, h, script(spec, `read go; while test -w gatehouse; do sleep 0.01; done; cat gatehouse`))
+	outside(t, spec.Dir, `rm gatehouse; echo new >gatehouse`)
+	_, err := k.in.WriteString("\n")
+	must(t, err)
+	out, _ := k.finish()
+	equal(t, out, "new")
+}
+
 func TestHiddenFilesStayHiddenInLaterTasks(t *testing.T) {
 	spec := project(t, `mkdir -p conf/prod locked; echo dummy >conf/prod/db.json; echo dummy >locked/.env; echo dummy >x.secret; echo shown >conf/db.json; git init -q`)
 	spec.Hide = []string{"conf/prod/*.json", "*.secret"}
@@ -136,7 +155,7 @@ func TestTheOwnersHomeIsNotGrantedByAccident(t *testing.T) {
 	k := start(t, h, script(spec, `ls -A`))
 	out, _ := k.finish()
 	equal(t, out, "")
-	contains(t, strings.Join(k.Notices(), ""), "starts in an empty folder")
+	contains(t, strings.Join(k.Notices(), ""), "too much to share by accident")
 	equal(t, sh(t, h, Spec{Dir: "/", Write: []string{"/"}}, `pwd`), HomeDir)
 
 	spec.GrantHome = true

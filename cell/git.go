@@ -15,11 +15,17 @@ const (
 	gitIgnores  = "/etc/gitignore"
 )
 
+// A linkedRepository belongs to a granted worktree or submodule.
+type linkedRepository struct {
+	gitFolder  string
+	repository string // what was granted for it, if anything had to be
+	writable   bool
+}
+
 // linkedRepositories grants the git folders of granted worktrees and submodules,
 // which lie outside them. An earlier task may have written the .git file, so it
 // counts only if the git folder names the granted one in return.
 func (p *plan) linkedRepositories() (linked []source) {
-	p.gitFolders = map[string]string{}
 	for _, g := range p.grants {
 		target, ok := guard.GitPointer(g.Path, guard.ReadSetting(g.Path+"/.git"))
 		if !ok {
@@ -27,11 +33,13 @@ func (p *plan) linkedRepositories() (linked []source) {
 		}
 		r, err := resolve(target)
 		repository := repositoryOf(r.real, g.Path)
-		if err != nil || repository == "" || p.host.forbids(repository) || p.holdsHome(repository) || grantable(repository) != nil {
+		if err != nil || repository == "" || p.host.forbids(repository) || p.holdsHome(repository) || isReserved(repository) {
 			continue
 		}
-		p.gitFolders[g.Path] = r.real
-		if _, granted := p.grantOf(r.real); !granted {
+		if _, granted := p.grantOf(r.real); granted {
+			p.linked[g.Path] = linkedRepository{gitFolder: r.real}
+		} else {
+			p.linked[g.Path] = linkedRepository{r.real, repository, g.Writable}
 			linked = append(linked, source{Path: repository, Writable: g.Writable})
 		}
 	}

@@ -29,6 +29,13 @@ func TestGitWorksAsOutside(t *testing.T) {
 	}
 }
 
+func TestGitWorksInASubTaskOfAWorktree(t *testing.T) {
+	h, dir := newHost(t, Options{}), project(t, repositories).Dir+"/worktree"
+	spec := Spec{Dir: dir, Write: []string{dir}, Env: gitIdentity()}
+	spec.Parent = waitingParent(t, h, spec, ":").Cell
+	equal(t, sh(t, h, spec, `git commit -q --allow-empty -m second; git log -1 --format=%s`), "second")
+}
+
 func TestNewRepositoriesWork(t *testing.T) {
 	spec := project(t, "")
 	_, exit := start(t, newHost(t, Options{}), script(spec, `

@@ -1,7 +1,6 @@
 package cell
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,11 +19,14 @@ func (p *plan) findGrants() error {
 		if path == p.dir && p.tooWide(r.real) {
 			continue
 		}
+		if p.hiddenWhole(path, r.real) {
+			continue
+		}
 		if p.host.forbids(r.real) {
 			return fmt.Errorf("cannot grant %q, which holds Gatehouse's own files; work in another folder", path)
 		}
-		if err := grantable(r.real); err != nil {
-			return err
+		if isReserved(r.real) {
+			return reservedError(r.real)
 		}
 		if r.real != path {
 			p.add(mount{Kind: mountLink, Path: path, Data: r.real})
@@ -45,12 +47,13 @@ func (p *plan) findGrants() error {
 // tooWide reports whether the working folder is one that the owner would not
 // have meant to hand over by merely standing in it.
 func (p *plan) tooWide(dir string) bool {
-	if p.spec.GrantHome || !p.holdsHome(dir) && grantable(dir) == nil {
+	shared := slices.Contains([]string{"/tmp", "/var/tmp", "/dev/shm", "/usr", "/var", "/boot"}, dir) || within(dir, "/etc")
+	if p.spec.GrantHome || !p.holdsHome(dir) && !shared && !isReserved(dir) {
 		return false
 	}
 	p.notices = append(p.notices, fmt.Sprintf(
-		"%q holds too much to share by accident, so the cell starts in an empty folder; change to a project's folder first", p.dir))
-	if grantable(dir) != nil {
+		"%q holds too much to share by accident, so the task does not get it; change to a project's folder first", p.dir))
+	if isReserved(dir) {
 		p.dir = HomeDir
 	}
 	return true
@@ -70,13 +73,14 @@ func (p *plan) holdsHome(dir string) bool {
 	return slices.ContainsFunc(p.homes, func(home string) bool { return within(home, dir) })
 }
 
-// grantable refuses paths that would cover what makes a cell a cell.
-func grantable(path string) error {
+// isReserved reports whether a grant would cover what makes a cell a cell.
+func isReserved(path string) bool {
 	kernel := withinAny(path, []string{"/proc", "/sys", "/dev", ownDir}) && !within(path, "/dev/shm")
-	if kernel || slices.Contains([]string{"/", "/etc", "/run", "/home"}, path) {
-		return fmt.Errorf("cannot grant %q, because a cell has its own; name the folders that the task needs", path)
-	}
-	return nil
+	return kernel || slices.Contains([]string{"/", "/etc", "/run", "/home"}, path)
+}
+
+func reservedError(path string) error {
+	return fmt.Errorf("cannot grant %q, because a cell has its own; name the folders that the task needs", path)
 }
 
 // refusePlantedLinks refuses a grant that an earlier task may have redirected,
@@ -107,42 +111,4 @@ func simplify(grants []source) []source {
 		}
 	}
 	return kept.grants
-}
-
-// inherit takes a sub-task's grants. They are not looked up here: the parent's
-// init copies them out of its own view, so they can hold nothing that the
-// parent lacks, whatever the parent does to the paths meanwhile.
-func (p *plan) inherit() error {
-	parent := p.spec.Parent.plan
-	switch {
-	case p.spec.Home != "", p.spec.NestedNamespaces && !parent.spec.NestedNamespaces,
-		p.spec.Rootfs != "" && p.spec.Rootfs != parent.spec.Rootfs:
-		return errors.New("a sub-task cannot have a saved home, a root or namespaces of its own; start it from the host")
-	case p.spec.CopyOnWrite:
-		return errors.New("a sub-task cannot have a copy-on-write layer of its own; use --cow on the outermost task")
-	}
-	p.spec.Rootfs, p.spec.CopyOnWrite = parent.spec.Rootfs, parent.spec.CopyOnWrite
-	for i, path := range slices.Concat(p.spec.Write, p.spec.Read) {
-		path = parent.followLinks(filepath.Clean(path))
-		if !filepath.IsAbs(path) {
-			return fmt.Errorf("%q is not an absolute path", path)
-		}
-		if err := grantable(path); err != nil {
-			return err
-		}
-		p.grants = append(p.grants, source{Path: path, Writable: i < len(p.spec.Write)})
-	}
-	p.dir = parent.followLinks(p.dir)
-	p.grants = simplify(p.grants)
-	return nil
-}
-
-// followLinks spells a path without the links by which its grant was named.
-func (p *plan) followLinks(path string) string {
-	for _, m := range p.mounts {
-		if m.Kind == mountLink && within(path, m.Path) {
-			return m.Data + path[len(m.Path):]
-		}
-	}
-	return path
 }

@@ -14,6 +14,10 @@ import (
 	"github.com/gatehouse/gatehouse/cell/internal/survey"
 )
 
+// refillDelay lets a task start, and a short one end, before the making of the
+// next spare competes with it.
+const refillDelay = 5 * time.Millisecond
+
 var errClosed = errors.New("the broker is shutting down; try again")
 
 // A Host makes cells. It is safe for concurrent use.
@@ -204,7 +208,8 @@ func (h *Host) blankFor(spec Spec) (*blank, error) {
 	for p == h.prepared {
 		select {
 		case b := <-h.spares:
-			h.wanted <- struct{}{}
+			b.replace = sync.OnceFunc(func() { h.wanted <- struct{}{} })
+			time.AfterFunc(refillDelay, b.replace)
 			if b.alive() {
 				return b, nil
 			}

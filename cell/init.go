@@ -59,6 +59,13 @@ func (in *cellInit) serve() {
 		if err != nil {
 			return
 		}
+		if req.Locate != "" {
+			found, err := locate(req.Locate)
+			r := replyTo(err)
+			r.Found = found
+			in.send(r)
+			continue
+		}
 		out, err := in.handle(req, fds)
 		in.send(replyTo(err), out...)
 		closeAll(out)

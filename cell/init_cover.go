@@ -60,8 +60,12 @@ func (in *cellInit) coverAgain(mounts []mount) error {
 	var errs []error
 	for _, m := range mounts {
 		at, err := openExact(m.Path)
-		if err != nil {
+		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 			continue // moved again, which calls for another sweep, or not in this cell's view
+		}
+		if err != nil {
+			errs = append(errs, in.cover(m))
+			continue
 		}
 		var st unix.Statx_t
 		if unix.Statx(at, "", unix.AT_EMPTY_PATH, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {

@@ -18,6 +18,7 @@ type request struct {
 	Arrange *arrangement
 	Cover   []mount
 	Clone   []source
+	Locate  string
 	Start   bool
 	Signal  syscall.Signal
 	Listen  string
@@ -28,6 +29,7 @@ type request struct {
 type reply struct {
 	Err     string
 	Errno   syscall.Errno
+	Found   source
 	Stopped bool
 	Exited  bool
 	Code    int
@@ -77,6 +79,8 @@ func replyTo(err error) reply {
 // maxRights is how many descriptors the kernel passes in one message.
 const maxRights = 253
 
+var errTooManyGrants = errors.New("too many paths are granted; grant a folder that holds several of them")
+
 // A link carries messages and descriptors between the broker and an init. It
 // uses gob because arguments and paths need not be UTF-8.
 type link[Out, In any] struct {
@@ -101,9 +105,6 @@ func newLink[Out, In any](fd int) (*link[Out, In], error) {
 }
 
 func (l *link[Out, In]) send(body Out, fds ...int) error {
-	if len(fds) > maxRights {
-		return errors.New("too many folders are granted; grant a folder that holds several of them")
-	}
 	l.stream.out = fds
 	return l.enc.Encode(envelope[Out]{body, len(fds)})
 }

@@ -59,7 +59,7 @@ func TestOneHostPortIsReachedAndItsNeighbourIsNot(t *testing.T) {
 
 func TestDialReachesAServerInTheCell(t *testing.T) {
 	k := start(t, newHost(t, Options{}), helper(Spec{}, "serve", "127.0.0.1:3000"))
-	k.expect("ready")
+	k.ready()
 	conn, err := k.Dial(t.Context(), 3000)
 	must(t, err)
 	defer conn.Close()

@@ -48,19 +48,25 @@ type plan struct {
 	notices []string
 	homes   []string // the owner's
 
-	guards     []*guard.Folder
-	watch      []string // folders in which a new name calls for a sweep
-	ignored    []string // the names of hidden files, for git
-	git        ownerGit
-	gitFolders map[string]string // of granted worktrees and submodules
-	layers     *changes.Draft
+	guards   []*guard.Folder
+	watch    []string // folders in which a new name calls for a sweep
+	ignored  []string // the names of hidden files, for git
+	git      ownerGit
+	linked   map[string]linkedRepository // by granted folder
+	patterns guard.Patterns
+	renewed  []mount // put back on every sweep, in case the owner has replaced the file
+	layers   *changes.Draft
 }
 
 func (p *plan) make() error {
 	if p.dir = filepath.Clean(cmp.Or(p.spec.Dir, HomeDir)); !filepath.IsAbs(p.dir) {
 		return fmt.Errorf("the working folder %q is not an absolute path", p.dir)
 	}
+	p.linked = map[string]linkedRepository{}
 	p.findHomes()
+	if err := p.parsePatterns(); err != nil {
+		return err
+	}
 	steps := []func() error{p.findRootfs, p.findGrants, p.addHome}
 	if p.spec.Parent != nil {
 		steps = []func() error{p.inherit}
@@ -130,7 +136,8 @@ func (p *plan) protectOwnFiles() {
 	}
 	if program := p.host.program.installed; p.writes(program) {
 		if r, err := resolve(program); err == nil {
-			p.add(mount{Kind: mountFreeze, Path: r.real})
+			p.renewed = []mount{{Kind: mountFreeze, Path: r.real}}
+			p.mounts, p.watch = append(p.mounts, p.renewed...), append(p.watch, filepath.Dir(r.real))
 			p.pin(r.steps)
 		}
 	}

@@ -88,22 +88,27 @@ func (p *process) listen() {
 
 // call sends a request with copies of fds, and returns the reply's descriptors.
 func (p *process) call(req request, fds ...int) ([]int, error) {
+	a, err := p.ask(req, fds...)
+	return a.fds, err
+}
+
+func (p *process) ask(req request, fds ...int) (answer, error) {
+	if len(fds) > maxRights {
+		return answer{}, errTooManyGrants
+	}
 	p.calling.Lock()
 	defer p.calling.Unlock()
 	if err := p.link.send(req, fds...); err != nil {
-		if len(fds) <= maxRights {
-			return nil, fmt.Errorf("%w (%w)", ErrEnded, err)
-		}
-		return nil, err
+		return answer{}, fmt.Errorf("%w (%w)", ErrEnded, err)
 	}
 	a, ok := <-p.answers
 	if !ok {
-		return nil, ErrEnded
+		return a, ErrEnded
 	}
 	if a.Err != "" {
-		return nil, remoteError{a.Err, a.Errno}
+		return a, remoteError{a.Err, a.Errno}
 	}
-	return a.fds, nil
+	return a, nil
 }
 
 func (p *process) kill() { _ = p.os.Kill() }

@@ -61,7 +61,7 @@ func TestSignalKillAndClose(t *testing.T) {
 		137: func(k task) { k.Kill() },
 	} {
 		k := start(t, h, script(Spec{}, wait))
-		k.expect("ready")
+		k.ready()
 		end(k)
 		_, exit := k.finish()
 		equal(t, exit.Code, want)
@@ -78,7 +78,7 @@ func TestSignalKillAndClose(t *testing.T) {
 func TestCgroupHoldsTheCell(t *testing.T) {
 	h := newHost(t, Options{})
 	k := start(t, h, script(Spec{}, `echo ready; cat`))
-	k.expect("ready")
+	k.ready()
 	groups, _ := filepath.Glob(h.Cgroup() + "/cell-*")
 	if len(groups) != 1 {
 		t.Fatalf("got the cgroups %v below %q", groups, h.Cgroup())

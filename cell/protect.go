@@ -2,6 +2,7 @@ package cell
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,10 +18,12 @@ import (
 // guardFolders looks through the granted folders for what to hide and freeze.
 // A sub-task's arrive covered, so only its own patterns are looked for.
 func (p *plan) guardFolders() error {
-	patterns, err := guard.ParsePatterns(p.expandHome(p.spec.Hide))
-	if err != nil || len(p.grants) == 0 || p.spec.Parent != nil && len(patterns) == 0 {
-		p.hideOutright(patterns)
-		return err
+	// An absolute pattern may name something in a system folder or a toolchain, which are not looked through.
+	for _, path := range p.patterns.Absolute() {
+		p.coverLinked(guard.Covered{Path: path, Cover: guard.Hide})
+	}
+	if len(p.grants) == 0 || p.spec.Parent != nil && len(p.patterns) == 0 {
+		return nil
 	}
 	fds, err := p.openGrants()
 	if err != nil {
@@ -35,8 +38,8 @@ func (p *plan) guardFolders() error {
 		g := shared
 		g.Path, g.Skip = p.grants[i].Path, maps.Clone(shared.Skip)
 		g.Writable = p.writes(g.Path) && !p.spec.CopyOnWrite
-		g.GitFolder = p.gitFolders[g.Path]
-		g.Open(fd, patterns, &p.host.surveys)
+		g.GitFolder = p.linked[g.Path].gitFolder
+		g.Open(fd, p.patterns, &p.host.surveys)
 		p.guards = append(p.guards, &g)
 	}
 	for _, g := range p.guards {
@@ -46,8 +49,27 @@ func (p *plan) guardFolders() error {
 		}
 		p.applyFindings(found)
 	}
-	p.hideOutright(patterns)
 	return nil
+}
+
+// parsePatterns adds, to a pattern that names a path outright, the path to which that leads.
+func (p *plan) parsePatterns() (err error) {
+	p.patterns, err = guard.ParsePatterns(p.expandHome(p.spec.Hide))
+	for _, path := range p.patterns.Absolute() {
+		if r, err := resolve(path); err == nil && r.real != path {
+			p.patterns = p.patterns.With(r.real)
+		}
+	}
+	return err
+}
+
+// hiddenWhole reports whether a grant is to be left out because a pattern hides it.
+func (p *plan) hiddenWhole(path, realPath string) bool {
+	hidden := p.patterns.Covers(path) || p.patterns.Covers(realPath)
+	if hidden && p.spec.Parent == nil {
+		p.notices = append(p.notices, fmt.Sprintf("%q is both granted and hidden, so the task does not get it; drop one of the two", path))
+	}
+	return hidden
 }
 
 func (p *plan) expandHome(patterns []string) []string {
@@ -65,14 +87,6 @@ func (p *plan) expandHome(patterns []string) []string {
 	return expanded
 }
 
-// hideOutright serves absolute patterns, which may name a path in a system
-// folder or a toolchain, or name it by way of a symbolic link.
-func (p *plan) hideOutright(patterns guard.Patterns) {
-	for _, path := range patterns.Absolute() {
-		p.coverLinked(guard.Covered{Path: path, Cover: guard.Hide})
-	}
-}
-
 func (p *plan) openGrants() ([]int, error) {
 	if parent := p.spec.Parent; parent != nil {
 		return parent.call(request{Clone: p.grants})
@@ -82,7 +96,7 @@ func (p *plan) openGrants() ([]int, error) {
 
 // guardSettings are those that all of the cell's folders share.
 func (p *plan) guardSettings(grants []int) guard.Folder {
-	g := guard.Folder{Skip: map[survey.ID]bool{}}
+	g := guard.Folder{Skip: map[survey.ID]bool{}, HideSockets: landlockVersion() < landlockSockets}
 	var st unix.Stat_t
 	for i, grant := range p.grants {
 		if unix.Fstat(grants[i], &st) == nil {

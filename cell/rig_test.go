@@ -127,10 +127,10 @@ func start(t testing.TB, h *Host, spec Spec) task {
 	return task{c, t, in, out}
 }
 
-// expect reads until want has been printed.
-func (k task) expect(want string) {
+// ready reads until the task has said so.
+func (k task) ready() {
 	k.t.Helper()
-	expect(k.t, k.out, want)
+	expect(k.t, k.out, "ready")
 }
 
 func expect(t testing.TB, r io.Reader, want string) {

@@ -76,10 +76,12 @@ type Spec struct {
 	Read, Write []string
 	// Hide adds to the default patterns. A pattern without a slash matches a
 	// name at any depth, an absolute one matches a whole path, and any other
-	// starts at a granted folder. "**" stands for any number of folders.
+	// starts at a granted folder. "**" stands for any number of folders. An
+	// absolute pattern also outweighs a grant at or below what it matches.
 	Hide []string
 	// GrantHome says that the owner asked for Dir by name. Without it, a grant
-	// of Dir that would show the owner's whole home folder is left out.
+	// of Dir that would show the owner's whole home, /tmp or the like is left
+	// out, and a sub-task's is read-only if its parent's is.
 	GrantHome bool
 	// Home is a host folder that is kept as the cell's home, or "" for a fresh one.
 	Home string

@@ -7,7 +7,7 @@ import (
 
 func waitingParent(t *testing.T, h *Host, spec Spec, first string) task {
 	k := start(t, h, script(spec, first+`; echo ready; cat`))
-	k.expect("ready")
+	k.ready()
 	return k
 }
 
@@ -35,9 +35,14 @@ func TestASubTaskHasNoMoreThanItsParent(t *testing.T) {
 	hiding.Hide = []string{"file"}
 	equal(t, sh(t, h, hiding, `cat a/file`), "")
 
+	hiding.Read, hiding.Hide = []string{spec.Dir + "/a/file", spec.Dir + "/b"}, []string{spec.Dir + "/a"}
+	equal(t, sh(t, h, hiding, `ls`), "b")
+	equal(t, sh(t, h, Spec{Parent: parent.Cell, Dir: spec.Dir + "/ro", Write: spec.Read}, `touch new 2>/dev/null || echo refused`), "refused")
+	equal(t, sh(t, h, Spec{Parent: parent.Cell, Dir: "/", Write: []string{"/"}}, `test -e `+spec.Dir+` || echo absent`), "absent")
+
 	refused(t, h, sub(private, ""), "no such file")
-	refused(t, h, sub(spec.Dir+"/link/file", ""), "symbolic links")
-	refused(t, h, sub(spec.Dir+"/up/proc", ""), "symbolic links")
+	refused(t, h, sub(spec.Dir+"/link/file", ""), "no such file")
+	refused(t, h, sub(spec.Dir+"/up/proc", ""), "a cell has its own")
 	refused(t, h, sub("", spec.Dir+"/ro"), "read-only")
 	refused(t, h, sub("/proc/1", ""), "a cell has its own")
 	refused(t, h, Spec{Parent: parent.Cell, NestedNamespaces: true}, "a sub-task cannot")

@@ -28,12 +28,11 @@ func (c *Cell) supervise() {
 		c.result.Reason = c.limitReached()
 	}
 	c.settleFiles()
-	c.doors.close()
+	close(c.done)
+
 	for _, l := range c.listeners {
 		_ = l.Close()
 	}
-	close(c.done)
-
 	c.watching.release()
 	c.plan.close()
 	c.discard()

@@ -103,7 +103,7 @@ func (p *plan) addManager(m manager, home string) {
 }
 
 func (p *plan) addToolFolder(r route) bool {
-	if grantable(r.real) != nil || p.host.forbids(r.real) || slices.ContainsFunc(r.links, p.writes) || p.holdsHome(r.real) {
+	if isReserved(r.real) || p.host.forbids(r.real) || slices.ContainsFunc(r.links, p.writes) || p.holdsHome(r.real) {
 		return false
 	}
 	if !withinAny(r.real, p.host.prepared.System) {

@@ -65,6 +65,9 @@ func isReadOnly(fd int) bool {
 }
 
 func cloneEach(sources []source, clone func(source) (int, error)) ([]int, error) {
+	if len(sources) > maxRights {
+		return nil, errTooManyGrants
+	}
 	var trees []int
 	for _, s := range sources {
 		tree, err := clone(s)

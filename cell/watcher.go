@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -86,7 +87,7 @@ func (w *watcher) listen() {
 			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[unix.SizeofInotifyEvent-4:])
 			name := string(bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00"))
 			for who := range w.watchers[watch] {
-				if guard.Notable(name, unix.DT_REG) {
+				if guard.Notable(name, unix.DT_REG) || name == filepath.Base(who.cell.host.program.installed) {
 					poke(who.wake)
 				}
 			}

@@ -93,7 +93,7 @@ func (w *watching) sweep() error {
 	if w.over {
 		return nil
 	}
-	var failed error
+	failed := w.cell.coverAgain(w.cell.plan.renewed)
 	for _, g := range w.cell.plan.guards {
 		result := w.sweepFolder(g)
 		var covers []mount

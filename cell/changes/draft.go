@@ -98,6 +98,10 @@ func (d *Draft) Finish() (id string, err error) {
 	defer func() { _ = unix.Flock(int(d.lock.Fd()), unix.LOCK_UN) }()
 	s := d.set
 	id = s.ID
+	for i := range s.record.Folders {
+		// Overlayfs leaves it unreadable, which would trip up the owner's rm -r.
+		_ = removeTree(filepath.Join(s.layerDir(i), WorkDir))
+	}
 	err = s.compare(func(changes []Change) error {
 		if len(changes) == 0 {
 			id = ""

@@ -39,6 +39,8 @@ type Folder struct {
 	Path string
 	// Writable is set if the cell writes to the host's own folder.
 	Writable bool
+	// HideSockets is set where Landlock cannot keep the cell from connecting to them.
+	HideSockets bool
 	// Skip has the folders that the cell cannot write through this grant.
 	Skip map[survey.ID]bool
 	// Homes are the owner's home folders, where every dot file counts.
@@ -148,7 +150,7 @@ func (in *inspection) hideByPattern(dir string, f *survey.Folder, e survey.Entry
 func (in *inspection) applyDefaults(dir string, f *survey.Folder, e survey.Entry) {
 	file := dir + "/" + e.Name
 	switch {
-	case !slices.Contains(in.named, file) && (e.Type == unix.DT_SOCK || in.isDotFile(f, e) || in.isSecret(file, e)):
+	case !slices.Contains(in.named, file) && (e.Type == unix.DT_SOCK && in.HideSockets || in.isDotFile(f, e) || in.isSecret(file, e)):
 		in.cover(dir, f, e, Hide)
 	case in.Writable && (hostRuns(dir, f, e) || in.isDotFile(f, e)):
 		in.cover(dir, f, e, Freeze)

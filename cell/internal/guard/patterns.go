@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type pattern struct {
 	named int
 }
 
+const allFolders = math.MaxInt
+
 // ParsePatterns checks the patterns of a Spec.
 func ParsePatterns(texts []string) (Patterns, error) {
 	var patterns Patterns
@@ -28,11 +31,9 @@ func ParsePatterns(texts []string) (Patterns, error) {
 		if !strings.Contains(strings.TrimSuffix(text, "/"), "/") {
 			whole = "**/" + whole
 		}
-		p := pattern{whole: whole, last: path.Base(whole), named: len(whole)}
+		p := pattern{whole: whole, last: path.Base(whole), named: allFolders}
 		if rest, anywhere := strings.CutPrefix(whole, "**/"); anywhere && !strings.Contains(rest, "**") {
 			p.named = strings.Count(rest, "/")
-		} else if strings.Contains(whole, "**") {
-			p.named = 4096
 		}
 		if !doublestar.ValidatePattern(whole) || !doublestar.ValidatePattern(p.last) || p.last == "." || strings.HasPrefix(whole, "..") {
 			return nil, fmt.Errorf("%q is not a pattern for hiding; write one like **/.env or secrets/*.json", text)
@@ -42,14 +43,50 @@ func ParsePatterns(texts []string) (Patterns, error) {
 	return patterns, nil
 }
 
+// special are the characters that a pattern must escape.
+const special = `*?[]{}\`
+
 // Absolute returns the paths that patterns name outright.
 func (ps Patterns) Absolute() (paths []string) {
 	for _, p := range ps {
-		if path.IsAbs(p.whole) && !strings.ContainsAny(p.whole, `*?[{\`) {
-			paths = append(paths, p.whole)
+		if plain, ok := unescape(p.whole); ok && path.IsAbs(plain) {
+			paths = append(paths, plain)
 		}
 	}
 	return paths
+}
+
+// unescape returns the one path that a pattern matches, if it has no wildcards.
+func unescape(pattern string) (string, bool) {
+	var plain []byte
+	for i := 0; i < len(pattern); i++ {
+		if pattern[i] == '\\' && i+1 < len(pattern) {
+			i++
+		} else if strings.IndexByte("*?[{", pattern[i]) >= 0 {
+			return "", false
+		}
+		plain = append(plain, pattern[i])
+	}
+	return string(plain), true
+}
+
+// With adds a pattern for one absolute path.
+func (ps Patterns) With(file string) Patterns {
+	var whole []byte
+	for _, b := range []byte(file) {
+		if strings.IndexByte(special, b) >= 0 {
+			whole = append(whole, '\\')
+		}
+		whole = append(whole, b)
+	}
+	return append(ps, pattern{string(whole), path.Base(string(whole)), allFolders})
+}
+
+// Covers reports whether an absolute pattern matches a path or a folder above it.
+func (ps Patterns) Covers(file string) bool {
+	return slices.ContainsFunc(ps, func(p pattern) bool {
+		return path.IsAbs(p.whole) && doublestar.MatchUnvalidated(p.whole+"/**", file)
+	})
 }
 
 func (ps Patterns) notable(name string, kind uint8) bool {
