@@ -73,8 +73,10 @@ func (d *document) judgeCode(i int) belief {
 	}
 	d.items[i].anySymbol = set.password && set.direct == certain
 	code := d.text[it.start:it.end]
-	switch named := max(set.direct, set.leading); {
-	case inProgram(d.text, it) && (hasLower(code) || named < certain && !(set.alone && set.passage == certain && len(code) == 6) || set.password):
+	named := max(set.direct, set.leading)
+	beyondDoubt := !hasLower(code) && !set.password && (named == certain || set.alone && set.passage == certain && len(code) == 6)
+	switch {
+	case !beyondDoubt && inProgram(d.text, it):
 		return no
 	case it.shape == digits:
 		return d.judgeDigits(i, set)

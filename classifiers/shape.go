@@ -32,7 +32,7 @@ const (
 // shapeAt classifies the word s[i:end]. It returns a later end if the word starts a group or a figure.
 func shapeAt(s string, i, end int) (shape, int) {
 	plain := end-i > 1 && isLetter(s[i]) && skip(s, i+1, isLower) == end
-	if plain && at(s, end) != '-' && !(mayStandOut(s, i) && endsClause(s, end)) {
+	if plain && at(s, end) != '-' && (!mayStandOut(s, i) || !endsClause(s, end)) {
 		return nothing, end // most words end here
 	}
 	if isRef(s, i, end) {

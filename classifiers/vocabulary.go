@@ -10,6 +10,7 @@ type wordGroup struct {
 
 func vocabulary() []wordGroup { return append(secretWords(), ordinaryWords()...) }
 
+//nolint:misspell // most of these are not English
 func secretWords() []wordGroup {
 	return []wordGroup{
 		{noun, `code codes pin pins pincode código códigos codice codici codi codul cod kod* kood* kóð* kòd kowd msimbo côd ikhodi

@@ -56,12 +56,12 @@ func (g *Gate) openIMAP(ctx context.Context) (c *imapConn, err error) {
 	return c, err
 }
 
-func (c *imapConn) authenticate(login string, password secret.Value) error {
+func (c *imapConn) authenticate(login string, password secret.Value) (err error) {
 	var offered strings.Builder
-	status, err := c.run("CAPABILITY", &offered)
-	if err != nil {
+	if _, err := c.run("CAPABILITY", &offered); err != nil {
 		return err
 	}
+	var status string
 	if word := password.Reveal(); strings.Contains(strings.ToUpper(offered.String()), " AUTH=PLAIN") {
 		status, err = c.run("AUTHENTICATE PLAIN", io.Discard, base64.StdEncoding.EncodeToString([]byte("\x00"+login+"\x00"+word)))
 	} else {
