@@ -57,9 +57,8 @@ type broker struct {
 	cells    *cell.Host
 	kernel   *kernelRules
 	bus      *bus
-	tools    *toolbox
-	till     till
-	mail     workerSet
+	*shelf
+	till till
 	// trustEnv makes programs in a cell trust the proxy.
 	trustEnv []string
 
@@ -110,7 +109,9 @@ func (b *broker) open(options Options) (err error) {
 	if err := b.lock(); err != nil {
 		return err
 	}
-	b.tools = newToolbox()
+	if b.shelf, err = openShelf(b.dirs); err != nil {
+		return err
+	}
 	b.config = config.NewLoader(config.Options{Dir: b.dirs.Config, UserHome: b.dirs.User, Tools: b.tools.names, OwnPorts: b.till.ports})
 	if _, err := b.config.Get(""); err != nil {
 		return err
@@ -126,7 +127,7 @@ func (b *broker) open(options Options) (err error) {
 	b.onClose(func() error { b.bus.server.Shutdown(); return nil })
 	b.openTill()
 	b.onClose(b.till.close)
-	b.onClose(func() error { b.mail.stopAll(); return nil })
+	b.onClose(b.shelf.close)
 	return nil
 }
 

@@ -11,13 +11,6 @@ import (
 	"github.com/gatehouse/gatehouse/sentinel/egress"
 )
 
-func (t *task) workerFor(kind string, args []byte) (*worker, error) {
-	if kind == mailWorker {
-		return t.broker.mailWorkerFor(args)
-	}
-	return t.workers.get(kind, t.startBrowser)
-}
-
 // startBrowser starts a browser for this task alone, so that a parent cannot
 // look at the pages of its sub-task.
 func (t *task) startBrowser() (*worker, error) {

@@ -44,7 +44,11 @@ func Doctor(dirs home.Dirs, running *control.BrokerStatus) (checks []Check) {
 	add("ebpf-egress", false, "every port is captured, and refusals are made in the kernel", ebpf)
 	add("ebpf-taint", false, "", errors.New("taint is tracked for each session, not for each process"))
 
-	profile, err := config.NewLoader(config.Options{Dir: dirs.Config, UserHome: dirs.User, Tools: newToolbox().names, OwnPorts: new(till).ports}).Get("")
+	var profile *config.Profile
+	shelf, err := openShelf(dirs)
+	if err == nil {
+		profile, err = config.NewLoader(config.Options{Dir: dirs.Config, UserHome: dirs.User, Tools: shelf.tools.names, OwnPorts: new(till).ports}).Get("")
+	}
 	add("config", true, "read from "+dirs.Config, err)
 	configured := ""
 	if profile != nil {

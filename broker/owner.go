@@ -37,8 +37,7 @@ func (b *broker) ownerOperations() control.Mux {
 	control.Log.Handle(mux, b.readLog)
 	control.Verify.Handle(mux, b.verifyLog)
 	control.Why.Handle(mux, b.why)
-	control.AddMail.Handle(mux, b.connectMail)
-	control.AddStripe.Handle(mux, b.connectStripe)
+	b.handleConnectors(mux)
 
 	list(mux, control.Status, b.status)
 	list(mux, control.Tasks, b.listTasks)

@@ -33,8 +33,7 @@ type task struct {
 
 	network   *network
 	published []net.Listener
-	calls     calls
-	workers   workerSet
+	toolUse
 	// subTasks has a place for each sub-task of the session.
 	subTasks chan struct{}
 }
@@ -169,7 +168,7 @@ func (t *task) release(how string) (unasked []string) {
 	if t.Task == nil {
 		return nil
 	}
-	t.workers.stopAll()
+	t.toolUse.end()
 	for _, listener := range t.published {
 		_ = listener.Close()
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/gatehouse/gatehouse/authd"
 	"github.com/gatehouse/gatehouse/sentinel"
 	"github.com/gatehouse/gatehouse/sentinel/audit"
-	"github.com/gatehouse/gatehouse/sentinel/mailgate"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
@@ -35,8 +34,6 @@ const (
 	Forget    Op[string, None]             = "secret.remove"
 	Rotate    Op[Rotation, None]           = "secret.rotate"
 	Unlock    Op[string, None]             = "unlock"
-	AddMail   Op[MailAccount, None]        = "connect.mail"
-	AddStripe Op[StripeAccount, None]      = "connect.stripe"
 )
 
 // RunFlags are the flags of `gatehouse run`, and so the fields of task.run.
@@ -144,24 +141,4 @@ type NewSecret struct {
 type Rotation struct {
 	Source     authd.KeySource
 	Passphrase string
-}
-
-// MailAccount is a mailbox to connect.
-type MailAccount struct {
-	mailgate.Account
-	Password string
-}
-
-// StripeAccount is a Stripe Issuing account to connect.
-type StripeAccount struct {
-	StripeSettings
-	Key, SigningSecret string
-}
-
-// StripeSettings are the parts of a Stripe account that are not secret.
-type StripeSettings struct {
-	Cardholder string `json:"cardholder"`
-	WebhookURL string `json:"webhook_url"`
-	// Listen is the local address to which WebhookURL leads.
-	Listen string `json:"listen"`
 }

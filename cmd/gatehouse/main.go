@@ -23,10 +23,11 @@ func main() {
 	root := group("gatehouse", "Hand an agent your shell, mail, browser and money; only you can say yes",
 		runCommand(), callCommand(), tasksCommand(), killCommand(), changesCommand(), taintCommand(),
 		approvalsCommand(), approveCommand(), denyCommand(), grantsCommand(), revokeCommand(),
-		secretCommand(), unlockCommand(), connectCommand(),
+		secretCommand(), unlockCommand(),
 		logCommand(), whyCommand(), policyCommand(), doctorCommand(), scanCommand(),
-		serveCommand(), statusCommand(), stopCommand(), workerCommand(),
+		serveCommand(), statusCommand(), stopCommand(),
 	)
+	root.AddCommand(connectorCommands()...)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(flagError)
 	if err := root.Execute(); err != nil {
