@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/internal/secret"
 )
 
 // Message is text with an optional subject and HTML form. Any field may be empty.
@@ -29,12 +31,15 @@ const (
 // Note is the text that stands in for what was removed.
 func (k Kind) Note() string { return "[" + string(k) + " removed]" }
 
-// Removal is one place from which something was removed. It does not hold the
-// secret, so it may be logged.
+// Removal is one place from which something was removed. Its Text prints as
+// redacted, so it may be logged.
 type Removal struct {
 	Kind Kind
 	// Field is "subject", "text" or "html".
 	Field string
+	// Text is what was removed, as a reader would take it in: with tags, escapes
+	// and invisible characters resolved, so that it can be typed or opened.
+	Text secret.Value
 }
 
 // RemoveCodes replaces one-time codes, magic links and reset links by notes.
@@ -137,7 +142,8 @@ func (d *document) rewrite(f field) (removals []Removal) {
 			continue
 		}
 		d.remember(it)
-		from, to := d.view.origin(it.start, d.fullEnd(it))
+		end := d.fullEnd(it)
+		from, to := d.view.origin(it.start, end)
 		if from < done {
 			continue
 		}
@@ -149,12 +155,17 @@ func (d *document) rewrite(f field) (removals []Removal) {
 		}
 		out.WriteString(tagsIn(source[from:to], f.html))
 		done = to
-		removals = append(removals, Removal{it.removeAs, f.name})
+		removals = append(removals, Removal{it.removeAs, f.name, secret.New(unbroken(d.text[it.start:end]))})
 	}
 	if done > 0 {
 		*f.text = out.String() + source[done:]
 	}
 	return removals
+}
+
+// unbroken joins what a mail program or a table spread over several lines.
+func unbroken(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\n", ""), string(paragraph), "")
 }
 
 // fullEnd is where a secret ends, which may be beyond the end of its item.
