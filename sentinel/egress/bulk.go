@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 )
 
 // TLS reads and writes one record of 16 KiB at a time, and a download's cost is
@@ -14,59 +15,87 @@ const (
 	bulkRead = 8 << 10
 )
 
-var bulkBuffers = sync.Pool{New: func() any { return new([bulkSize + 4<<10]byte) }}
+// bulkBuffer has room for a batch and its framing.
+type bulkBuffer [bulkSize + 8<<10]byte
 
-// cork gathers a link's writes into one.
+var bulkBuffers = sync.Pool{New: func() any { return new(bulkBuffer) }}
+
+// cork gathers a link's writes while any download on it is writing a batch.
 type cork struct {
 	mu      sync.Mutex
-	pending []byte
+	holders int
+	buffer  *bulkBuffer
+	size    int
+	// timer sends what has gathered if a writer stalls, as HTTP/2 does while it
+	// waits for the client to acknowledge those very bytes.
+	timer *time.Timer
 }
 
 func (l *link) Write(p []byte) (int, error) {
-	l.cork.mu.Lock()
-	defer l.cork.mu.Unlock()
-	if l.cork.pending == nil {
+	c := &l.cork
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders == 0 || len(p) > len(c.buffer)-c.size {
+		l.uncork()
 		return l.Conn.Write(p)
 	}
-	l.cork.pending = append(l.cork.pending, p...)
+	if c.size == 0 {
+		c.timer.Reset(time.Millisecond)
+	}
+	c.size += copy(c.buffer[c.size:], p)
 	return len(p), nil
 }
 
-// corked sends all that write writes to the link at once. write must not wait
-// for the client, as HTTP/2 does for its window.
-func (l *link) corked(write func() error) error {
-	buffer := bulkBuffers.Get().(*[bulkSize + 4<<10]byte)
-	defer bulkBuffers.Put(buffer)
-	l.cork.mu.Lock()
-	l.cork.pending = buffer[:0]
-	l.cork.mu.Unlock()
-	err := write()
-	l.cork.mu.Lock()
-	defer l.cork.mu.Unlock()
-	if err == nil {
-		_, err = l.Conn.Write(l.cork.pending)
+// uncork sends what has gathered. The cork's lock is held.
+func (l *link) uncork() {
+	if c := &l.cork; c.size > 0 {
+		c.timer.Stop()
+		if _, err := l.Conn.Write(c.buffer[:c.size]); err != nil {
+			l.Close() // so that the next write fails
+		}
+		c.size = 0
 	}
-	l.cork.pending = nil
-	return err
+}
+
+// corked sends all that write writes to the link at once.
+func (l *link) corked(write func()) {
+	c := &l.cork
+	c.mu.Lock()
+	if c.holders++; c.holders == 1 {
+		c.buffer = bulkBuffers.Get().(*bulkBuffer)
+	}
+	if c.timer == nil {
+		c.timer = time.AfterFunc(time.Hour, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			l.uncork()
+		})
+	}
+	c.mu.Unlock()
+
+	write()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.uncork()
+	if c.holders--; c.holders == 0 {
+		c.timer.Stop()
+		bulkBuffers.Put(c.buffer)
+		c.buffer = nil
+	}
 }
 
 // download copies a long body of known length.
 func (x *exchange) download(body io.Reader) error {
-	buffer := bulkBuffers.Get().(*[bulkSize + 4<<10]byte)
+	buffer := bulkBuffers.Get().(*bulkBuffer)
 	defer bulkBuffers.Put(buffer)
 	for {
 		size, readErr := readBatch(body, buffer[:bulkSize])
-		write := func() error {
-			_, err := x.w.Write(buffer[:size])
-			x.w.(http.Flusher).Flush()
-			return err
-		}
 		var err error
-		if x.r.ProtoMajor == 1 {
-			err = x.corked(write)
-		} else {
-			err = write()
-		}
+		x.corked(func() {
+			_, err = x.w.Write(buffer[:size])
+			x.w.(http.Flusher).Flush()
+		})
 		if err != nil || readErr == io.EOF { //nolint:errorlint // Read returns EOF itself
 			return err
 		}
@@ -82,4 +111,31 @@ func readBatch(body io.Reader, buffer []byte) (size int, err error) {
 		n, err = body.Read(buffer[size:])
 	}
 	return size, err
+}
+
+// readAhead takes a batch from a connection in one call while reads keep coming
+// back full. It holds a buffer only for as long as that has something in it.
+type readAhead struct {
+	busy   bool
+	buffer *bulkBuffer
+	ready  []byte
+}
+
+func (r *readAhead) read(conn io.Reader, p []byte) (n int, err error) {
+	if r.buffer == nil && !r.busy {
+		n, err = conn.Read(p)
+		r.busy = n == len(p) && n >= bulkRead
+		return n, err
+	}
+	if r.buffer == nil {
+		r.buffer = bulkBuffers.Get().(*bulkBuffer)
+		n, err = conn.Read(r.buffer[:]) // a socket gives bytes or an error, never both
+		r.ready, r.busy = r.buffer[:n], n >= 4*bulkRead
+	}
+	n = copy(p, r.ready)
+	if r.ready = r.ready[n:]; len(r.ready) == 0 {
+		bulkBuffers.Put(r.buffer)
+		r.buffer, r.ready = nil, nil
+	}
+	return n, err
 }

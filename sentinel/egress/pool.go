@@ -133,18 +133,15 @@ func (p *pool) take(scheme, address string) *pooledConn {
 // anything that nobody asked for.
 func (c *pooledConn) quiet() bool {
 	conn := c.Conn
-	for unwrapped := false; !unwrapped; {
-		switch wrapper := conn.(type) {
-		case *tls.Conn:
-			conn = wrapper.NetConn()
-		case *gatedConn:
-			conn = wrapper.Conn
-		default:
-			unwrapped = true
-		}
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
 	}
-	socket, ok := conn.(syscall.Conn)
-	if !ok || c.reader.Buffered() > 0 {
+	gated := conn.(*gatedConn)
+	socket, ok := gated.Conn.(syscall.Conn)
+	if secure, tunnelled := gated.Conn.(*tls.Conn); tunnelled {
+		socket, ok = secure.NetConn().(syscall.Conn)
+	}
+	if !ok || c.reader.Buffered() > 0 || len(gated.ahead.ready) > 0 {
 		return false
 	}
 	raw, err := socket.SyscallConn()

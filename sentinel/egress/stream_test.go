@@ -121,6 +121,7 @@ func (r *rig) openSocket(url string, header http.Header) (say func(string) (stri
 		TLSConfig: r.clientTLS(""), Header: ws.HandshakeHeaderHTTP(header),
 	}.Dial(r.t.Context(), url)
 	check(r.t, err)
+	r.t.Cleanup(func() { conn.Close() })
 	return func(text string) (string, error) {
 		_ = wsutil.WriteClientText(conn, []byte(text)) // the read fails too
 		reply, err := wsutil.ReadServerText(conn)

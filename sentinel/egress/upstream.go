@@ -69,7 +69,7 @@ func (u *upstream) connect(ctx context.Context, scheme, address string, protocol
 	if err != nil {
 		return nil, err
 	}
-	conn := &gatedConn{raw, context.AfterFunc(u.gate.ctx, func() { raw.Close() })}
+	conn := &gatedConn{Conn: raw, release: context.AfterFunc(u.gate.ctx, func() { raw.Close() })}
 	if scheme == "http" {
 		return conn, nil
 	}
@@ -91,7 +91,10 @@ func (u *upstream) connect(ctx context.Context, scheme, address string, protocol
 type gatedConn struct {
 	net.Conn
 	release func() bool
+	ahead   readAhead
 }
+
+func (c *gatedConn) Read(p []byte) (int, error) { return c.ahead.read(c.Conn, p) }
 
 func (c *gatedConn) Close() error {
 	c.release()

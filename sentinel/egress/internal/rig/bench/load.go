@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -22,7 +23,7 @@ type contestant struct {
 }
 
 // result has the columns of the report.
-type result [4]float64
+type result [5]float64
 
 type client struct {
 	net.Conn
@@ -30,7 +31,7 @@ type client struct {
 	header string
 }
 
-func (c *contestant) dial(o *options) (*client, error) {
+func (c *contestant) dialTLS(o *options, protocols ...string) (net.Conn, error) {
 	roots := x509.NewCertPool()
 	if pem, _ := os.ReadFile(c.CA); !roots.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("%q holds no certificate; give the peer's with -peer-ca", c.CA)
@@ -46,8 +47,16 @@ func (c *contestant) dial(o *options) (*client, error) {
 			return nil, err
 		}
 	}
-	conn = tls.Client(conn, &tls.Config{ServerName: "localhost", RootCAs: roots, NextProtos: []string{"http/1.1"}})
-	header := fmt.Sprintf(" HTTP/1.1\r\nHost: %s\r\nUser-Agent: bench\r\nAccept: */*\r\nAuthorization: Bearer %s\r\n\r\n", host, c.Token)
+	secure := tls.Client(conn, &tls.Config{ServerName: "localhost", RootCAs: roots, NextProtos: protocols})
+	return secure, secure.Handshake()
+}
+
+func (c *contestant) dial(o *options) (*client, error) {
+	conn, err := c.dialTLS(o, "http/1.1")
+	if err != nil {
+		return nil, err
+	}
+	header := fmt.Sprintf(" HTTP/1.1\r\nHost: localhost:%d\r\nUser-Agent: bench\r\nAccept: */*\r\nAuthorization: Bearer %s\r\n\r\n", o.port, c.Token)
 	cl := &client{conn, bufio.NewReaderSize(conn, 64<<10), header}
 	return cl, cl.get("/small", smallSize)
 }
@@ -61,6 +70,10 @@ func (c *client) get(path string, size int64) error {
 		return err
 	}
 	defer response.Body.Close()
+	return drain(response, size)
+}
+
+func drain(response *http.Response, size int64) error {
 	if n, err := io.Copy(io.Discard, response.Body); err != nil || n != size || response.StatusCode != http.StatusOK {
 		return errors.Join(fmt.Errorf("got %s with %d bytes", response.Status, n), err)
 	}
@@ -98,13 +111,30 @@ func (c *contestant) measure(o *options) (r result, err error) {
 	if r[2], _, err = c.load(o, 32); err != nil {
 		return r, err
 	}
-	client, err := c.dial(o)
-	if err != nil {
+	if r[3], err = c.download(o, "http/1.1"); err != nil {
 		return r, err
 	}
-	defer client.Close()
-	start := time.Now()
-	err = client.get("/download", downloadSize)
-	r[3] = (downloadSize >> 20) / time.Since(start).Seconds()
+	r[4], err = c.download(o, "h2", "http/1.1")
 	return r, err
+}
+
+// download gives the speed in MiB/s.
+func (c *contestant) download(o *options, protocols ...string) (float64, error) {
+	transport := &http.Transport{ForceAttemptHTTP2: true, DialTLSContext: func(context.Context, string, string) (net.Conn, error) {
+		return c.dialTLS(o, protocols...)
+	}}
+	defer transport.CloseIdleConnections()
+	request, err := http.NewRequest(http.MethodGet, fmt.Sprintf("https://localhost:%d/download", o.port), nil)
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	start := time.Now()
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	err = drain(response, downloadSize)
+	return (downloadSize >> 20) / time.Since(start).Seconds(), err
 }

@@ -129,7 +129,7 @@ func compare(o *options) (err error) {
 
 func report(contestants []contestant, results [][]result, gatePID int) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\t1 connection, requests/s\tmedian µs\t32 connections, requests/s\tdownload, MiB/s")
+	fmt.Fprintln(table, "\t1 connection, requests/s\tmedian µs\t32 connections, requests/s\tdownload, MiB/s\toffering HTTP/2")
 	for i, c := range contestants {
 		fmt.Fprint(table, c.Name)
 		for column := range len(result{}) {
