@@ -88,7 +88,7 @@ func TestLiveResponsesAreCut(t *testing.T) {
 	bothProtocols(t, "", func(t *testing.T, r *rig) {
 		r.handle(endless)
 		open := func() io.Reader {
-			response := must(r.client.Do(get("https://web.test/").request(t.Context())))
+			response := must(r.client.Do(get("https://web.test/").request(t.Context()))) //nolint:bodyclose // it is closed, which must hides
 			t.Cleanup(func() { response.Body.Close() })
 			must(io.ReadFull(response.Body, make([]byte, len("start\n"))))
 			return response.Body
@@ -155,7 +155,7 @@ func TestLongBodiesStream(t *testing.T) {
 		}()
 		request := must(http.NewRequest("PUT", "https://api.test/", io.MultiReader(io.LimitReader(zeros{}, size/2), rest)))
 		request.Header.Set("Authorization", "Bearer "+r.key)
-		response := must(r.client.Do(request))
+		response := must(r.client.Do(request)) //nolint:bodyclose // it is closed, which must hides
 		defer response.Body.Close()
 		if n, err := io.Copy(io.Discard, response.Body); n != size || err != nil {
 			t.Errorf("%d bytes came back, and %v", n, err)
@@ -182,6 +182,20 @@ func TestAnUploadStopsWhenItsTaskIsTainted(t *testing.T) {
 	if n := <-counts; n > 0 {
 		t.Errorf("%d bytes arrived after the mark", n)
 	}
+}
+
+func TestOneCellCannotHoldTooManyRequests(t *testing.T) {
+	r := newRig(t, "")
+	r.client = r.newClient(true)
+	for i := range 512 {
+		if r.later(get("https://web.test/")); i%64 == 0 { // or each would open a connection of its own
+			r.eventually("they wait", func() bool { return r.gate.Requests() == i+1 })
+		}
+	}
+	r.eventually("all wait", func() bool { return r.gate.Requests() == 512 })
+	r.refused(get("https://web.test/"), "too many requests")
+	r.gate.Close()
+	r.eventually("all is given back", r.gate.Idle)
 }
 
 func TestAClosedLogLetsNothingOut(t *testing.T) {

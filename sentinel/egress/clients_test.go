@@ -26,7 +26,7 @@ const clientVar = "EGRESS_TEST_GET"
 func goClient(url string) {
 	request := must(http.NewRequest("GET", url, nil))
 	request.Header.Set("Authorization", "Bearer "+os.Getenv("KEY"))
-	response := must(http.DefaultClient.Do(request))
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // it is closed, which must hides
 	defer response.Body.Close()
 	must(io.Copy(os.Stdout, response.Body))
 }

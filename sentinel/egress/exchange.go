@@ -154,7 +154,11 @@ func (x *exchange) read() error {
 	duplex := x.r.ProtoMajor == 2 && x.r.ContentLength < 0 && framed(x.header)
 	x.partial = x.r.ContentLength != 0
 	if x.partial && !duplex {
-		if err := x.take(inspect.Limit + 1); err != nil {
+		limit := int64(inspect.Limit + 1)
+		if x.r.ContentLength > inspect.Limit {
+			limit = inspect.Head
+		}
+		if err := x.take(limit); err != nil {
 			return err
 		}
 	}
@@ -212,12 +216,16 @@ func (x *exchange) inspect() error {
 }
 
 func (x *exchange) inspectNow() error {
-	data, err := x.body.load(inspect.Limit)
+	limit, partial := int64(inspect.Limit), x.partial || x.body.size > inspect.Limit
+	if partial {
+		limit = inspect.Head
+	}
+	data, err := x.body.load(limit)
 	if err != nil {
 		return err
 	}
 	report := inspect.Read(&inspect.Request{
-		Method: x.r.Method, Path: x.path, Query: strings.TrimPrefix(x.query, "?"), Header: x.header, Body: data, Partial: x.partial || x.body.size > inspect.Limit,
+		Method: x.r.Method, Path: x.path, Query: strings.TrimPrefix(x.query, "?"), Header: x.header, Body: data, Partial: partial,
 	})
 	report.Pin(x.rules.PinnedFields(x.host))
 	x.swaps = x.gate.keyringFor(x.host, x.port).findSwaps(x.r.TLS != nil, x.path, x.header, report)

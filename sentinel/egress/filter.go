@@ -57,7 +57,7 @@ func (x *exchange) filter(ctx context.Context, source io.Reader, format format) 
 		pending = slices.Grow(pending, max(2048, min(len(pending), memoryBody)))
 		n, err := source.Read(pending[len(pending):cap(pending)])
 		pending = pending[:len(pending)+n]
-		ended := err == io.EOF //nolint:errorlint // Read returns EOF itself
+		ended := err == io.EOF
 		var out []byte
 		for len(pending) > 0 {
 			end := cutter.cut(pending)

@@ -25,7 +25,7 @@ func (r *rig) raw(address, serverName, text string) (status int, body string) {
 	conn := tls.Client(r.dial(address), r.clientTLS(serverName))
 	defer conn.Close()
 	fmt.Fprint(conn, text)
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response := must(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // it is closed, which must hides
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

@@ -123,7 +123,7 @@ func (b *requestBody) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := b.Reader.Read(p)
-	if err == io.EOF { //nolint:errorlint // Read returns EOF itself
+	if err == io.EOF {
 		b.markRead()
 	}
 	return n, err

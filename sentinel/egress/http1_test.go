@@ -46,7 +46,7 @@ func TestResponsesOfEveryShapeKeepTheConnectionInStep(t *testing.T) {
 		}
 		reader := bufio.NewReader(conn)
 		for _, c := range cases {
-			response := must(http.ReadResponse(reader, &http.Request{Method: c.method}))
+			response := must(http.ReadResponse(reader, &http.Request{Method: c.method})) //nolint:bodyclose // it is closed, which must hides
 			if body := must(io.ReadAll(response.Body)); response.StatusCode != c.status || string(body) != c.want {
 				t.Errorf("%+v: %d %q", c, response.StatusCode, body)
 			}

@@ -64,7 +64,7 @@ func (p *pool) exchange(c *pooledConn, request *http.Request) (response *http.Re
 		err = c.writer.Flush()
 	}
 	for err == nil && (response == nil || response.StatusCode < http.StatusOK && response.StatusCode != http.StatusSwitchingProtocols) {
-		response, err = http.ReadResponse(c.reader, request) //nolint:bodyclose // an interim response has no body
+		response, err = http.ReadResponse(c.reader, request)
 	}
 	if err != nil {
 		body.Close()

@@ -13,7 +13,7 @@ import (
 // mark taints the task if it is about to get the owner's data.
 func (x *exchange) mark(s *swaps) error {
 	name := s.private()
-	if name != "" && x.gate.cell.Task.Tainted() == "" && x.gate.cell.Task.Taint("read from "+x.host+" with "+name) != nil {
+	if name != "" && x.gate.cell.Task.Taint("read from "+x.host+" with "+name) != nil {
 		return ownError("the audit log cannot be written; the owner has to free some disk space")
 	}
 	return nil
@@ -113,7 +113,7 @@ func (x *exchange) stream(body io.Reader, length int64) error {
 				return err
 			}
 		}
-		if err == io.EOF { //nolint:errorlint // Read returns EOF itself
+		if err == io.EOF {
 			return nil
 		}
 		if flusher.Flush(); err != nil {

@@ -37,7 +37,7 @@ func TestEventsArriveLive(t *testing.T) {
 		})
 		for host, key := range map[string]string{"web.test": "none", "api.test": r.key, "mail.test": r.private} {
 			for media, event := range map[string]string{"text/event-stream": "data: {\"n\": \"g\"}\n\n", jsonType: `{"n": "}"}`} {
-				response := must(r.client.Do(get("https://"+host+"/", "Authorization", "Bearer "+key, "Accept", media).request(t.Context())))
+				response := must(r.client.Do(get("https://"+host+"/", "Authorization", "Bearer "+key, "Accept", media).request(t.Context()))) //nolint:bodyclose // it is closed, which must hides
 				for range 3 {
 					next <- event
 					got := make([]byte, len(event))

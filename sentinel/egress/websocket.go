@@ -109,10 +109,22 @@ func relayMessages(to io.Writer, from io.Reader, mask bool, share *share, change
 	}
 }
 
-func (s *socket) outgoing(kind ws.OpCode, payload []byte) ([]byte, error) {
-	if kind.IsControl() {
+func (s *socket) outgoing(kind ws.OpCode, payload []byte) (out []byte, err error) {
+	switch {
+	case kind.IsControl():
 		return payload, nil
+	case len(payload) <= memoryBody:
+		return s.swap(payload)
 	}
+	err = s.gate.proxy.inTurn(s.ctx, func() (err error) {
+		out, err = s.swap(payload)
+		return err
+	})
+	return out, err
+}
+
+// swap signs the client in, and refuses a message with the wrong credential.
+func (s *socket) swap(payload []byte) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sent++

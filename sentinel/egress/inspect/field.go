@@ -43,10 +43,10 @@ type Field struct {
 
 // Value is the field's text. That of a JSON object is "{".
 func (f *Field) Value() string {
-	switch {
-	case f.Where == InJSON:
+	switch f.Where {
+	case InJSON:
 		return unquote(f.raw)
-	case f.Where == InMultipart:
+	case InMultipart:
 		return string(f.raw)
 	}
 	return unescape(string(f.raw))

@@ -18,6 +18,9 @@ import (
 // Limit is the size of the largest body that is inspected, encoded or not.
 const Limit = 32 << 20
 
+// Head is as much as is of use of a longer one: the refs and commits of a push.
+const Head = 4 << 20
+
 // Request is a request as it is on the wire.
 type Request struct {
 	Method, Path, Query string
@@ -85,10 +88,10 @@ func (r *Report) readBody(request *Request) {
 		r.json = parseJSON(r.Body)
 		known = r.json != nil
 	}
-	switch {
-	case media == "multipart/form-data":
+	switch media {
+	case "multipart/form-data":
 		r.form, known = multipartFields(r.Body, parameters["boundary"])
-	case media == "application/x-www-form-urlencoded" || media == "":
+	case "application/x-www-form-urlencoded", "":
 		r.form = formFields(r.Body, InForm)
 		known = len(r.form) < maxFields && (known || media != "" && !looksLikeJSON(r.Body))
 	}

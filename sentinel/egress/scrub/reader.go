@@ -45,7 +45,7 @@ func (r *reader) fill(window []byte) []byte {
 
 	// After any other error the held bytes are dropped: they may be most of a credential.
 	limit := len(window)
-	for err != io.EOF && limit > max(0, len(window)-s.span) && s.inside[window[limit-1]] { //nolint:errorlint // Read returns EOF itself
+	for err != io.EOF && limit > max(0, len(window)-s.span) && s.inside[window[limit-1]] {
 		limit--
 	}
 	out, rest := s.scan(window, limit)
