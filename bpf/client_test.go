@@ -16,6 +16,7 @@ import (
 const (
 	clientVariable = "GATEHOUSE_TEST_CLIENT"
 	probeVariable  = "GATEHOUSE_TEST_PROBE"
+	actorVariable  = "GATEHOUSE_TEST_ACTOR"
 )
 
 // The client names itself with a control character, which must not come through.
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 		runClient()
 	case os.Getenv(probeVariable) != "":
 		fmt.Print(Probe())
+	case os.Getenv(actorVariable) != "":
+		act(os.Args[1], os.Args[2:])
 	default:
 		os.Exit(m.Run())
 	}

@@ -1,6 +1,6 @@
-// Package bpf holds the eBPF programs and their loaders.
+// Package bpf holds the eBPF programs and their loaders: [Egress], [Monitor] and [Taint].
 //
-// The wall round a cell is its network namespace. These programs add what a
+// The wall round a cell is its network namespace. The egress programs add what a
 // namespace cannot: capture of every port, refusal in the kernel, and the name
 // of the process behind each attempt. They let nothing out: the most that a
 // rule can do is hand a connection to the broker, which judges it. So when the
@@ -32,7 +32,7 @@ type Egress struct {
 	objects     egressObjects
 	links       []io.Closer
 	capturePort uint16
-	reports     *reports
+	reports     *reports[Refusal]
 	shared      ruleSet
 	close       func() error
 }
@@ -102,7 +102,7 @@ func Attach(parentCgroup string, capturePort uint16) (*Egress, error) {
 		return nil, err
 	}
 	e.shared.table = e.objects.Rules
-	if e.reports, err = readReports(e.objects.Refusals, e.objects.Reported); err != nil {
+	if e.reports, err = readReports(e.objects.Refusals, e.objects.Reported, decodeRefusal); err != nil {
 		return nil, errors.Join(err, e.objects.Close())
 	}
 	e.close = sync.OnceValue(e.detach)

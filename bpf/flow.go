@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"net/netip"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,18 +35,13 @@ func (f *egressFlow) decode() Flow {
 	for i, word := range f.Dest.Word {
 		binary.NativeEndian.PutUint32(addr[4*i:], word)
 	}
-	comm := strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, unix.ByteSliceToString(f.Comm[:]))
-	return Flow{Dest: netip.AddrPortFrom(netip.AddrFrom16(addr).Unmap(), f.Port), PID: f.Pid, Comm: comm}
+	return Flow{Dest: netip.AddrPortFrom(netip.AddrFrom16(addr).Unmap(), f.Port), PID: f.Pid, Comm: text(f.Comm[:])}
 }
 
-func (f *egressFlow) refusal() Refusal {
+func decodeRefusal(record []byte) (uint64, Refusal) {
+	f := parse[egressFlow](record)
 	flow := f.decode()
-	return Refusal{Dest: flow.Dest, Protocol: protocolName(f.Protocol), PID: flow.PID, Comm: flow.Comm}
+	return f.Cell, Refusal{Dest: flow.Dest, Protocol: protocolName(f.Protocol), PID: flow.PID, Comm: flow.Comm}
 }
 
 func protocolName(number uint16) string {

@@ -8,14 +8,12 @@
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 
+#include "cells.h"
 #include "maps.h"
-
-char _license[] SEC("license") = "Dual MIT/GPL";
 
 #define REFUSE 0
 #define PASS 1
 #define CAPTURE 2 // never returned to the kernel
-#define MAX_CGROUP_DEPTH 32
 
 static __always_inline struct address from_ip4(__u32 ip)
 {
@@ -40,23 +38,6 @@ static __always_inline int is_own(const struct address *a)
 	return !(a->word[0] | a->word[1] | a->word[2]) && last <= 1;
 }
 
-static __always_inline __u64 ancestor(struct __sk_buff *skb, const int by_packet, int level)
-{
-	return by_packet ? bpf_skb_ancestor_cgroup_id(skb, level) : bpf_get_current_ancestor_cgroup_id(level);
-}
-
-// find_cell returns the child of the parent cgroup that holds the packet's
-// socket, or else the current process; 0 if there is none. The
-// parent's depth is searched for, since a cgroup namespace hides it from the broker.
-static __always_inline __u64 find_cell(struct __sk_buff *skb, const int by_packet)
-{
-	for (int level = 0; level < MAX_CGROUP_DEPTH; level++) {
-		if (ancestor(skb, by_packet, level) == parent_cgroup)
-			return ancestor(skb, by_packet, level + 1);
-	}
-	return 0;
-}
-
 static __always_inline void describe(struct flow *flow, struct bpf_sock_addr *ctx, const struct address *dest)
 {
 	flow->cell = find_cell(0, 0);
@@ -69,10 +50,7 @@ static __always_inline void describe(struct flow *flow, struct bpf_sock_addr *ct
 
 static __always_inline int refuse(struct flow *flow)
 {
-	if (bpf_ringbuf_output(&refusals, flow, sizeof(*flow), 0))
-		__sync_fetch_and_add(&lost, 1);
-	else
-		__sync_fetch_and_add(&reported, 1);
+	report(&refusals, flow, sizeof(*flow));
 	return REFUSE;
 }
 

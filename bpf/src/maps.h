@@ -3,12 +3,7 @@
 #pragma once
 
 // Set by the loader.
-const volatile __u64 parent_cgroup;
 const volatile __u16 capture_port;
-
-// How many refusals went into the ring buffer, and how many found it full.
-__u64 reported;
-__u64 lost;
 
 // An IPv6 or IPv4-mapped address, in network order.
 struct address {
