@@ -19,8 +19,8 @@ type Cell struct {
 	close  func() error
 }
 
-// Add admits a child of the parent cgroup, with all its descendants. Until
-// then they reach only loopback.
+// Add admits a cgroup below the parent, with those of its descendants that are
+// not added themselves. Until then they reach only loopback.
 //
 // refused may be nil. One goroutine calls it for all cells, so a slow one loses
 // reports, and it must not wait for a Close.

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/cell"
 )
 
 // With one of these set, the test binary is a process under test.
@@ -23,6 +25,7 @@ const (
 const clientName, reportedName = "client\x1b[2J", "client?[2J"
 
 func TestMain(m *testing.M) {
+	cell.Main()
 	switch {
 	case os.Getenv(clientVariable) != "":
 		runClient()

@@ -84,7 +84,8 @@ type Watch struct {
 	names map[uint64]string
 }
 
-// Add starts to watch a child of the parent cgroup, with all its descendants.
+// Add starts to watch a cgroup below the parent, with those of its descendants
+// that are not added themselves.
 //
 // One goroutine calls seen for all cells, so a slow one loses events, and it
 // must not wait for the owner or for a Close.
@@ -93,7 +94,7 @@ func (m *Monitor) Add(cgroupID uint64, seen func(Event)) (*Watch, error) {
 		return nil, errors.New("0 is not a cgroup id")
 	}
 	cells := m.tracer.Maps[monitorMapCells]
-	if err := cells.Update(&cgroupID, new(uint8), ebpf.UpdateNoExist); err != nil {
+	if err := cells.Update(&cgroupID, new(uint64), ebpf.UpdateNoExist); err != nil {
 		return nil, fmt.Errorf("adding cgroup %d to the monitor: %w", cgroupID, err)
 	}
 	w := &Watch{monitor: m, id: cgroupID, rules: map[uint64]Action{}, names: map[uint64]string{}}

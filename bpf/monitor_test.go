@@ -101,7 +101,7 @@ func TestMonitor(t *testing.T) {
 		printf '#!/bin/sh\necho ran >$1\n' >bin/deploy; chmod +x bin/deploy; ln -s bin/deploy alias; ln -s $ACT bin/called`, Started)
 	for name, test := range map[string]func(*watched){
 		"starts": testStarts, "opens": testOpens, "refused calls": testRefusedCalls, "only cells": testOnlyCells,
-		"refuse": testRefuse, "hold": testHold, "bad rules": testBadRules,
+		"refuse": testRefuse, "hold": testHold, "bad rules": testBadRules, "nested cell": testNestedCell,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := *shared
@@ -200,6 +200,17 @@ func testHold(w *watched) {
 	}
 }
 
+func testNestedCell(w *watched) {
+	inner, starts := makeCgroup(w, w.cgroup), 0
+	added, err := w.monitor.Add(get(CgroupID(inner)), func(Event) { starts++ })
+	must(w, err)
+	must(w, inCgroup(w, makeCgroup(w, inner), w.dir, ":").Run())
+	must(w, added.Close())
+	if starts != 1 || len(w.events) != 0 {
+		w.Errorf("the inner cell has %d events, and the outer %d", starts, len(w.events))
+	}
+}
+
 func testBadRules(w *watched) {
 	for _, name := range []string{"", "/bin/sh", "a\x00", strings.Repeat("a", 256)} {
 		if w.SetPrograms(map[string]Action{name: Hold}) == nil {
@@ -217,7 +228,7 @@ func TestFloodIsCountedAndHoldsNothing(t *testing.T) {
 	// Nobody takes the events, so the ring buffer fills.
 	output, _ := inCgroup(t, w.cgroup, w.dir, `i=0; while [ $((i += 1)) -lt 3000 ]; do : >.env; done; /usr/bin/env; echo $?`).Output()
 	go func() {
-		for range w.events { //nolint:revive // draining
+		for range w.events {
 		}
 	}()
 	must(t, w.Close())
@@ -259,4 +270,25 @@ func BenchmarkMonitoredCalls(b *testing.B) {
 		b.Run(call+"/outside", func(b *testing.B) { watch(b); repeat(b, makeCgroup(b, cgroupRoot(b))) })
 		b.Run(call+"/watched", func(b *testing.B) { repeat(b, watch(b).cgroup) })
 	}
+}
+
+// BenchmarkMonitoredBuild compiles part of Go's library with and without the monitor, in turns.
+func BenchmarkMonitoredBuild(b *testing.B) {
+	parent := makeCgroup(b, cgroupRoot(b))
+	cgroup := makeCgroup(b, parent)
+	build := func() float64 {
+		command := inCgroup(b, cgroup, "/", "go build -a errors")
+		command.Env = os.Environ()
+		must(b, command.Run())
+		return (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+	}
+	var bare, monitored float64
+	for b.Loop() {
+		bare += build()
+		monitor := get(AttachMonitor(parent))
+		get(monitor.Add(get(CgroupID(cgroup)), func(Event) {}))
+		monitored += build()
+		must(b, monitor.Close())
+	}
+	b.ReportMetric(100*(monitored/bare-1), "%cpu")
 }

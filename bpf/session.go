@@ -46,7 +46,7 @@ func (t *Taint) NewSession(read func(Reading)) (*Session, error) {
 
 func (s *Session) table(name string) *ebpf.Map { return s.taint.tracer.Maps[name] }
 
-// Add joins a child of the parent cgroup to the session, before its command starts.
+// Add joins a cgroup below the parent to the session, before its command starts.
 func (s *Session) Add(cgroupID uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -9,8 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/cell"
 )
 
 // guestVariable is set in the virtual machine, whose network and mounts are the tests' own.
@@ -65,38 +70,41 @@ func newTrial(t *testing.T, taint *Taint, parent string) *trial {
 		must(t, r.Add(get(CgroupID(r.cells[i]))))
 	}
 	stuck := time.AfterFunc(patience, func() {
-		for _, cell := range r.cells {
-			_ = os.WriteFile(cell+"/cgroup.kill", []byte("1"), 0) // the test then fails by itself
+		for _, cgroup := range r.cells {
+			_ = os.WriteFile(cgroup+"/cgroup.kill", []byte("1"), 0) // the test then fails by itself
 		}
 	})
 	t.Cleanup(func() { stuck.Stop() })
 	must(t, r.AddPrivate(r.dir+"/private"))
-	listener := r.listen("tcp4", ":80", func(conn net.Conn) {
-		data, _ := io.ReadAll(conn)
-		r.deliveries <- delivery{string(data), r.Clean(conn)}
-	})
-	must(t, r.AddDoor(listener))
+	must(t, r.AddDoor(r.listen("tcp4", ":80", r.judge)))
 	return r
+}
+
+func (r *trial) judge(conn net.Conn) {
+	data, _ := io.ReadAll(conn)
+	r.deliveries <- delivery{string(data), r.Clean(conn)}
 }
 
 func (r *trial) listen(network, address string, serve func(net.Conn)) net.Listener {
 	listener, err := net.Listen(network, address)
 	must(r, err)
 	r.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			serve(conn)
-			_ = conn.Close()
-		}
-	}()
+	go serveEach(listener, serve)
 	return listener
 }
 
+func serveEach(listener net.Listener, serve func(net.Conn)) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		serve(conn)
+		_ = conn.Close()
+	}
+}
+
 // run gives a script send, which passes its input to the door.
-func (r *trial) run(cell int, script string) {
+func (r *trial) run(which int, script string) {
 	r.Helper()
 	const prelude = `set -e; send() { nc 127.0.0.1 80; }; `
-	if output, err := inCgroup(r, r.cells[cell], r.dir, prelude+script).CombinedOutput(); err != nil {
+	if output, err := inCgroup(r, r.cells[which], r.dir, prelude+script).CombinedOutput(); err != nil {
 		r.Fatalf("%s: %v: %s", script, err, output)
 	}
 }
@@ -136,7 +144,10 @@ func TestTaint(t *testing.T) {
 	if os.Getenv(guestVariable) == "" {
 		t.Skip("TestDebianKernel runs this in a virtual machine")
 	}
-	parent := makeCgroup(t, cgroupRoot(t))
+	host, err := cell.NewHost(cell.Options{StateDir: t.TempDir()})
+	must(t, err)
+	t.Cleanup(func() { must(t, host.Close()) })
+	parent := host.Cgroup()
 	taint, err := AttachTaint(parent)
 	if err != nil {
 		t.Fatalf("%+v", errors.Unwrap(err))
@@ -220,6 +231,41 @@ func TestTaint(t *testing.T) {
 	try("marked/process", testMarkedProcess)
 	try("reading", testReading)
 	try("unknown", testUnknown)
+	try("real cell", func(r *trial) { testRealCell(r, host) })
+	t.Run("least privilege", testLeastPrivilege)
+}
+
+func testLeastPrivilege(t *testing.T) {
+	parent := makeCgroup(t, cgroupRoot(t))
+	must(t, os.Chown(parent, 4321, 4321))
+	command := inCgroup(t, cgroupRoot(t), "/", "exec $ACT attach "+parent)
+	command.SysProcAttr = &syscall.SysProcAttr{
+		Credential:  &syscall.Credential{Uid: 4321, Gid: 4321},
+		AmbientCaps: []uintptr{unix.CAP_BPF, unix.CAP_PERFMON, unix.CAP_NET_ADMIN},
+	}
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+// testRealCell shows that a cell's init, mounts and network spoil nothing.
+func testRealCell(r *trial, host *cell.Host) {
+	output := get(os.Create(r.dir + "/output"))
+	defer output.Close()
+	c, err := host.Create(cell.Spec{
+		Dir: r.dir, Write: []string{r.dir}, GrantHome: true, Stdout: output, Stderr: output, Limits: cell.Limits{Disk: 1 << 20},
+		Command: []string{"sh", "-c", "cat private/secret >/tmp/a; cat /tmp/a | nc 127.0.0.1 80; echo bystander | nc 127.0.0.1 80"},
+	})
+	must(r, err)
+	defer c.Kill()
+	must(r, errors.Join(r.Add(c.CgroupID()), r.AddDoor(c.Doors().TCP[80])))
+	go serveEach(c.Doors().TCP[80], r.judge)
+	must(r, c.Start())
+	if exit := c.Wait(); exit.Code != 0 {
+		r.Fatalf("%+v: %s", exit, get(os.ReadFile(output.Name())))
+	}
+	r.expect(canary, false)
+	r.expect("bystander", true)
 }
 
 func testMarkedInput(r *trial) {

@@ -18,20 +18,23 @@ static __always_inline __u64 ancestor(struct __sk_buff *skb, const int by_packet
 	return by_packet ? bpf_skb_ancestor_cgroup_id(skb, level) : bpf_get_current_ancestor_cgroup_id(level);
 }
 
-// find_cell returns the child of the parent cgroup that holds the packet's
-// socket, or else the current process; 0 if there is none. The
-// parent's depth is searched for, since a cgroup namespace hides it from the broker.
-static __always_inline __u64 find_cell(struct __sk_buff *skb, const int by_packet)
+// find_cell returns the innermost added cgroup that holds the packet's socket,
+// or else the current process. Failing that it is the parent's child that does,
+// or 0. The parent's depth is searched for, since a cgroup namespace hides it from the broker.
+static __always_inline __u64 find_cell(void *added, struct __sk_buff *skb, const int by_packet)
 {
-	for (int level = 0; level < MAX_CGROUP_DEPTH; level++) {
-		__u64 id = ancestor(skb, by_packet, level);
+	__u64 cell = 0, id;
+	int level = 0;
 
-		if (id == parent_cgroup)
-			return ancestor(skb, by_packet, level + 1);
-		if (!id)
-			break;
+	while ((id = ancestor(skb, by_packet, level++)) != parent_cgroup) {
+		if (!id || level == MAX_CGROUP_DEPTH)
+			return 0;
 	}
-	return 0;
+	for (; level < MAX_CGROUP_DEPTH && (id = ancestor(skb, by_packet, level)); level++) {
+		if (!cell || bpf_map_lookup_elem(added, &id))
+			cell = id;
+	}
+	return cell;
 }
 
 // report says whether there was room for the record.

@@ -40,7 +40,7 @@ static __always_inline int is_own(const struct address *a)
 
 static __always_inline void describe(struct flow *flow, struct bpf_sock_addr *ctx, const struct address *dest)
 {
-	flow->cell = find_cell(0, 0);
+	flow->cell = find_cell(&cells, 0, 0);
 	flow->dest = *dest;
 	flow->port = bpf_ntohs(ctx->user_port);
 	flow->protocol = ctx->protocol;
@@ -262,7 +262,7 @@ int guard_packet(struct __sk_buff *skb)
 			flow = *note;
 		flow.protocol = sk->protocol;
 	}
-	flow.cell = find_cell(skb, 1);
+	flow.cell = find_cell(&cells, skb, 1);
 	flow.dest = dest;
 	return refuse(&flow);
 }

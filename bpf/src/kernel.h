@@ -63,6 +63,8 @@ struct msghdr { unsigned int msg_flags; };
 		__type(value, value_type);            \
 	} name SEC(".maps")
 
+HASH(cells, __u64, __u64, 4096); // the added cgroups; for taint, each with its session
+
 #define CALLS 1024
 
 // Where the architecture's saved registers hold a system call. The loader sets
@@ -92,7 +94,7 @@ static __always_inline __u64 word_at(const void *address)
 // current_cell is a global function, so that the verifier goes round its loop only once.
 __noinline __u64 current_cell(void)
 {
-	return find_cell(0, 0);
+	return find_cell(&cells, 0, 0);
 }
 
 static __always_inline struct file *file_of(__u32 fd)

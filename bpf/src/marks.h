@@ -45,7 +45,6 @@ struct object {
 	__u32 reader; // the clean process that may be reading it, or EVERYONE
 };
 
-HASH(cells, __u64, __u64, 4096); // a cgroup's session
 HASH(sessions, __u64, struct session, 4096);
 HASH(processes, __u32, struct process, 32768);
 HASH(busy_threads, __u32, __u8, 32768);

@@ -43,7 +43,6 @@ struct hold {
 	__u64 in_exec;
 };
 
-HASH(cells, __u64, __u8, 4096);
 HASH(sensitive, __u64, __u8, 256); // hashes of a name, or of two in a row
 HASH(programs, struct program, enum action, 16384);
 HASH(held, __u32, struct hold, 4096); // by thread
