@@ -179,7 +179,7 @@ func (b *broker) openSentinel(Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if b.log, err = audit.Open(b.ctx, b.db, filepath.Join(b.dirs.State, "audit.head"), key); err != nil {
+	if b.log, err = audit.Open(b.ctx, b.db, filepath.Join(b.dirs.State, "audit"), key); err != nil {
 		return err
 	}
 	b.onClose(b.log.Close)

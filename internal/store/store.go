@@ -27,7 +27,6 @@ const (
 // DB is the state. Reads run concurrently. Writes queue for one connection,
 // which is fairer and quicker than SQLite's sleeping on a busy lock.
 type DB struct {
-	path string
 	pool *sql.DB
 
 	mu         sync.Mutex
@@ -43,13 +42,13 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	_ = file.Close()
-	dsn := url.URL{Scheme: "file", Path: path,
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: path,
 		RawQuery: "_pragma=busy_timeout(5000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_txlock=immediate"}
 	pool, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{path: path, pool: pool, durability: Synced}
+	db := &DB{pool: pool, durability: Synced}
 	if db.writer, err = pool.Conn(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), pool.Close())
 	}
@@ -100,13 +99,4 @@ func (db *DB) Exec(statement string, args ...any) error {
 		_, err := tx.Exec(statement, args...)
 		return err
 	})
-}
-
-// Sync makes every write so far survive the loss of power.
-func (db *DB) Sync() error {
-	journal, err := os.Open(db.path + "-wal")
-	if err != nil {
-		return err
-	}
-	return errors.Join(journal.Sync(), journal.Close())
 }

@@ -8,14 +8,19 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"hash"
 	"sync"
 	"time"
 
 	"github.com/gatehouse/gatehouse/internal/store"
 )
 
-// anchorDelay is how long a record may be missing from the signed head.
-const anchorDelay = time.Second
+// Records move from the journal to the database when there are this many, or
+// after this long.
+const (
+	batchSize  = 500
+	batchDelay = time.Second
+)
 
 // link is a place in the chain.
 type link struct {
@@ -23,93 +28,169 @@ type link struct {
 	hash [sha256.Size]byte
 }
 
-func (l link) next(key, record []byte) link {
-	mac := hmac.New(sha256.New, key)
+func (l link) next(mac hash.Hash, record []byte) link {
+	mac.Reset()
 	mac.Write(l.hash[:])
 	mac.Write(record)
 	return link{l.seq + 1, [sha256.Size]byte(mac.Sum(nil))}
 }
 
-// Log appends records. Those that arrive together share one commit.
+type row struct {
+	link
+	record []byte
+}
+
+// Log appends records. A commit costs a tenth of a millisecond, which is most
+// of a proxied request, so a record is first written to a journal with one
+// system call, and reaches the database with others.
 type Log struct {
 	db   *store.DB
+	key  []byte
 	head *headFile
 
-	queueMu sync.Mutex
-	queue   *batch
-
-	writeMu sync.Mutex
+	mu      sync.Mutex
+	mac     hash.Hash
 	last    link
-	anchor  *time.Timer // runs while last is ahead of the head file
+	filling *journal
+	timer   *time.Timer
+	// failure is why the database took no records the last time.
+	failure error
+
+	// flushing is taken before mu.
+	flushing sync.Mutex
+	emptying *journal
+	stored   link
 }
 
-type batch struct {
-	records    []Record
-	durability store.Durability
-	written    bool
-	err        error
-}
-
-// Open continues the log in db. headPath is the file for its signed head.
-func Open(ctx context.Context, db *store.DB, headPath string, key []byte) (*Log, error) {
-	l := &Log{db: db, queue: new(batch)}
-	var err error
-	if l.head, err = openHead(headPath, key); err != nil {
-		return nil, err
+// Open continues the log in db. Its journals and its signed head are files
+// whose paths start with base.
+func Open(ctx context.Context, db *store.DB, base string, key []byte) (_ *Log, err error) {
+	l := &Log{db: db, key: key, mac: hmac.New(sha256.New, key)}
+	var errs [3]error
+	l.head, errs[0] = openHead(base+".head", key)
+	l.filling, errs[1] = openJournal(base + ".0")
+	l.emptying, errs[2] = openJournal(base + ".1")
+	if err = errors.Join(errs[:]...); err == nil {
+		err = l.resume(ctx)
 	}
+	if err != nil {
+		return nil, errors.Join(err, l.closeFiles())
+	}
+	l.timer = time.AfterFunc(batchDelay, func() { _ = l.flush() }) // the next record meets the error
+	return l, nil
+}
+
+// resume finds the end of the chain, and stores what a crash left in the
+// journals. Whatever else is amiss is not mended: the chain goes on from the
+// head, so that the break stays there for Verify to find.
+func (l *Log) resume(ctx context.Context) error {
 	head, signed := l.head.read()
 	l.last = head
-	// Records after the head are those of a crash's last second. Whatever else
-	// is amiss is not mended: the chain goes on from the head, so that the break
-	// stays there for Verify to find.
-	err = l.walk(ctx, head.seq, func(stored link, record []byte) error {
-		if l.last = l.last.next(key, record); !signed || l.last != stored {
+	err := l.walk(ctx, head.seq, func(stored row) error {
+		if l.last = l.last.next(l.mac, stored.record); !signed || l.last != stored.link {
 			l.last = link{seq: stored.seq}
 		}
 		return nil
 	})
-	if err == nil {
-		err = l.head.write(l.last)
-	}
 	if err != nil {
-		return nil, errors.Join(err, l.head.Close())
+		return err
 	}
-	return l, nil
+	var left []row
+	for range 2 { // either journal may be the older
+		for _, r := range append(l.filling.read(), l.emptying.read()...) {
+			if next := l.last.next(l.mac, r.record); next.hash == r.hash {
+				l.last, left = next, append(left, row{next, r.record})
+			}
+		}
+	}
+	if err := l.store(left, l.last); err != nil {
+		return err
+	}
+	return errors.Join(l.filling.clear(), l.emptying.clear())
 }
 
 // Append returns once the record is stored. If it fails, whatever the record
 // was for must not happen.
 func (l *Log) Append(record Record, durability store.Durability) error {
-	record.Verdict = cmp.Or(record.Verdict, Note)
-	l.queueMu.Lock()
-	mine := l.queue
-	record.Time = time.Now().UTC()
-	mine.records = append(mine.records, record)
-	mine.durability = mine.durability || durability
-	l.queueMu.Unlock()
-
-	l.writeMu.Lock()
-	defer l.writeMu.Unlock()
-	if !mine.written {
-		l.queueMu.Lock()
-		l.queue = new(batch)
-		l.queueMu.Unlock()
-		mine.written, mine.err = true, l.write(mine)
+	waiting, err := l.journal(record)
+	if errors.Is(err, errBehind) {
+		if err = l.flush(); err == nil {
+			waiting, err = l.journal(record)
+		}
 	}
-	return mine.err
+	switch {
+	case err != nil:
+		return err
+	case durability == store.Synced:
+		return l.flush()
+	case waiting == 1:
+		l.timer.Reset(batchDelay)
+	case waiting == batchSize:
+		l.timer.Reset(0)
+	}
+	return nil
 }
 
-func (l *Log) write(b *batch) error {
-	last := l.last
-	err := l.db.Write(b.durability, func(tx *sql.Tx) error {
-		for _, record := range b.records {
-			record.Seq = last.seq + 1
-			data, err := json.Marshal(record)
-			if err != nil {
-				return err
-			}
-			last = last.next(l.head.key, data)
-			if _, err := tx.Exec("INSERT INTO audit (seq, record, hash) VALUES (?, ?, ?)", last.seq, string(data), last.hash[:]); err != nil {
+var errBehind = errors.New("the database is not taking records")
+
+// journal chains a record and writes it down. It returns how many wait there.
+func (l *Log) journal(record Record) (waiting int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure != nil || len(l.filling.rows) >= 20*batchSize {
+		return 0, errBehind
+	}
+	record.Seq, record.Time, record.Verdict = l.last.seq+1, time.Now().UTC(), cmp.Or(record.Verdict, Note)
+	data, err := json.Marshal(&record)
+	if err != nil {
+		return 0, err
+	}
+	next := l.last.next(l.mac, data)
+	if err := l.filling.add(row{next, data}); err != nil {
+		return 0, err
+	}
+	l.last = next
+	return len(l.filling.rows), nil
+}
+
+// flush syncs every record so far to the database.
+func (l *Log) flush() error {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	err := l.empty() // what an earlier failure left
+	if err == nil {
+		l.mu.Lock()
+		l.filling, l.emptying = l.emptying, l.filling
+		l.mu.Unlock()
+		err = l.empty()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failure = err
+	return err
+}
+
+func (l *Log) empty() error {
+	rows := l.emptying.rows
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := l.store(rows, rows[len(rows)-1].link); err != nil {
+		return err
+	}
+	return l.emptying.clear()
+}
+
+// store puts rows in the database, and signs end. It can be repeated.
+func (l *Log) store(rows []row, end link) error {
+	err := l.db.Write(store.Synced, func(tx *sql.Tx) error {
+		insert, err := tx.Prepare("INSERT INTO audit (seq, record, hash) VALUES (?, ?, ?) ON CONFLICT DO NOTHING")
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		for _, r := range rows {
+			if _, err := insert.Exec(r.seq, string(r.record), r.hash[:]); err != nil {
 				return err
 			}
 		}
@@ -118,31 +199,16 @@ func (l *Log) write(b *batch) error {
 	if err != nil {
 		return err
 	}
-	l.last = last
-	if b.durability == store.Synced {
-		return l.head.write(last)
-	}
-	if l.anchor == nil {
-		l.anchor = time.AfterFunc(anchorDelay, func() { _ = l.sync() }) // the next record tries again
-	}
-	return nil
+	l.stored = end
+	return l.head.write(end)
 }
 
-// sync moves the head up to the last record. The database is synced first, or
-// a loss of power could leave a head that points past its end.
-func (l *Log) sync() error {
-	l.writeMu.Lock()
-	defer l.writeMu.Unlock()
-	if l.anchor == nil {
-		return nil
-	}
-	l.anchor.Stop()
-	l.anchor = nil
-	if err := l.db.Sync(); err != nil {
-		return err
-	}
-	return l.head.write(l.last)
+// Close stores and signs the end of the log.
+func (l *Log) Close() error {
+	l.timer.Stop()
+	return errors.Join(l.flush(), l.closeFiles())
 }
 
-// Close signs the end of the log.
-func (l *Log) Close() error { return errors.Join(l.sync(), l.head.Close()) }
+func (l *Log) closeFiles() error {
+	return errors.Join(l.head.Close(), l.filling.file.Close(), l.emptying.file.Close())
+}

@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,8 +15,8 @@ import (
 
 type rig struct {
 	*Log
-	t    testing.TB
-	head string
+	t   testing.TB
+	dir string
 }
 
 func newRig(t testing.TB) *rig {
@@ -22,14 +24,14 @@ func newRig(t testing.TB) *rig {
 	db, err := store.Open(t.Context(), filepath.Join(dir, "state.db"))
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	r := &rig{Log: &Log{db: db}, t: t, head: filepath.Join(dir, "head")}
-	r.open("key")
+	r := &rig{Log: &Log{db: db}, t: t, dir: dir}
+	r.open()
 	t.Cleanup(func() { _ = r.Close() })
 	return r
 }
 
-func (r *rig) open(key string) {
-	log, err := Open(r.t.Context(), r.db, r.head, []byte(key))
+func (r *rig) open() {
+	log, err := Open(r.t.Context(), r.db, filepath.Join(r.dir, "audit"), []byte("key"))
 	must(r.t, err)
 	r.Log = log
 }
@@ -94,11 +96,11 @@ func TestEveryChangeShows(t *testing.T) {
 		for _, restart := range []bool{false, true} {
 			r := newRig(t)
 			r.add(5)
-			must(t, r.sync())
+			must(t, r.flush())
 			must(t, r.db.Exec(change))
 			if restart {
 				must(t, r.Close())
-				r.open("key")
+				r.open()
 				r.add(2) // going on must not mend it
 			}
 			if _, err := r.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "has been changed") {
@@ -113,22 +115,38 @@ func TestCuttingTheEndAndTheHeadShows(t *testing.T) {
 	r.add(5)
 	must(t, r.Close())
 	must(t, r.db.Exec("DELETE FROM audit WHERE seq > 3"))
-	must(t, os.Remove(r.head))
-	r.open("key")
+	must(t, os.Remove(filepath.Join(r.dir, "audit.head")))
+	r.open()
 	r.add(1)
 	if _, err := r.Verify(t.Context()); err == nil {
 		t.Error("the log passed")
 	}
 }
 
-func TestACrashIsNoChange(t *testing.T) {
-	r := newRig(t)
-	r.add(3)
-	r.anchor.Stop() // so the head lags, as after kill -9
-	r.open("key")
-	r.add(1)
-	if n, err := r.Verify(t.Context()); n != 4 || err != nil {
-		t.Errorf("verified %d: %v", n, err)
+func TestACrashLosesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	r, written := newRig(t), 0
+	for range 30 {
+		for range random.IntN(4) {
+			n := random.IntN(5)
+			r.add(n)
+			written += n
+			switch random.IntN(3) {
+			case 0:
+				must(t, r.flush())
+			case 1: // a flush that gets no further than the swap
+				if len(r.emptying.rows) == 0 {
+					r.filling, r.emptying = r.emptying, r.filling
+				}
+			}
+		}
+		r.timer.Stop()
+		_, err := r.filling.file.WriteAt([]byte(strings.Repeat("ab", 32)+`{"seq":`), r.filling.size)
+		must(t, errors.Join(err, r.closeFiles()))
+		r.open()
+		if n, err := r.Verify(t.Context()); n != int64(written) || err != nil {
+			t.Fatalf("verified %d of %d: %v", n, written, err)
+		}
 	}
 }
 

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,20 +13,15 @@ import (
 // reader is served, since that would keep SQLite's journal growing.
 const page = 500
 
-type row struct {
-	link
-	record []byte
-}
-
 // walk visits the rows after seq, in order.
-func (l *Log) walk(ctx context.Context, seq int64, visit func(stored link, record []byte) error) error {
+func (l *Log) walk(ctx context.Context, seq int64, visit func(row) error) error {
 	for {
 		rows, err := l.rowsAfter(ctx, seq)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
 		for _, r := range rows {
-			if err := visit(r.link, r.record); err != nil {
+			if err := visit(r); err != nil {
 				return err
 			}
 			seq = r.seq
@@ -57,22 +54,26 @@ const beforeAll = -1 << 63
 
 // Read visits every record, oldest first.
 func (l *Log) Read(ctx context.Context, visit func(Record) error) error {
-	return l.walk(ctx, beforeAll, func(stored link, data []byte) error {
+	behind := l.flush() // what is stored can still be read
+	return errors.Join(behind, l.walk(ctx, beforeAll, func(stored row) error {
 		var record Record
-		if err := json.Unmarshal(data, &record); err != nil {
+		if err := json.Unmarshal(stored.record, &record); err != nil {
 			return fmt.Errorf("record %d cannot be read; run `gatehouse log verify`", stored.seq)
 		}
 		return visit(record)
-	})
+	}))
 }
 
 // Verify checks the whole chain, and returns the number of records in it.
 func (l *Log) Verify(ctx context.Context) (int64, error) {
-	// With appends held back, any row past the last one is not ours.
-	l.writeMu.Lock()
-	end := l.last
+	if err := l.flush(); err != nil {
+		return 0, err
+	}
+	// With new rows held back, any past the last one is not ours.
+	l.flushing.Lock()
+	end := l.stored
 	extra, err := l.rowsAfter(ctx, end.seq)
-	l.writeMu.Unlock()
+	l.flushing.Unlock()
 	if err != nil {
 		return 0, err
 	}
@@ -81,12 +82,13 @@ func (l *Log) Verify(ctx context.Context) (int64, error) {
 	}
 
 	var at link
+	mac := hmac.New(sha256.New, l.key)
 	reachedEnd := errors.New("the end")
-	err = l.walk(ctx, beforeAll, func(stored link, record []byte) error {
+	err = l.walk(ctx, beforeAll, func(stored row) error {
 		if stored.seq > end.seq {
 			return reachedEnd
 		}
-		if at = at.next(l.head.key, record); at != stored {
+		if at = at.next(mac, stored.record); at != stored.link {
 			return fmt.Errorf("the log has been changed: its chain breaks at record %d", at.seq)
 		}
 		return nil
