@@ -124,9 +124,10 @@ func (in *cellInit) prepare(p *preparation, trees []int) ([]int, error) {
 		func() error { return unix.CloseRange(linkFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC) },
 		func() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) },
 		func() error { return unix.Sethostname([]byte("cell")) },
-		func() (err error) { in.rules, err = newRuleset(); return err },
 		func() error { return in.buildRoot(trees) },
 		configureNetwork,
+		func() (err error) { in.rules, err = newRuleset(); return err },
+		in.furnish,
 		func() error { go in.confinedThread(); return <-in.launched },
 	)
 	if err != nil {

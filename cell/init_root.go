@@ -50,7 +50,6 @@ func (in *cellInit) buildRoot(trees []int) error {
 		in.mountOwnFolders,
 		func() error { return attachPieces(pieces) },
 		func() error { return attach(trees[0], Program) },
-		in.furnish,
 	)
 }
 

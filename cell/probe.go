@@ -40,13 +40,24 @@ func Probe() []Check {
 	if landlockVersion() < landlockSockets {
 		landlock += ", which cannot refuse a socket that the host binds in a granted folder while a task runs"
 	}
+	// An init sets the layers up in this order, so one that fails vouches for those before it.
 	return []Check{
-		check("namespaces", err, "user, mount, PID, network, IPC, UTS and cgroup"),
-		check("landlock", err, landlock),
+		check("namespaces", unless(err, errNoLandlock, errNoSeccomp), "user, mount, PID, network, IPC, UTS and cgroup"),
+		check("landlock", unless(err, errNoSeccomp), landlock),
 		check("seccomp", err, "the filter loads"),
 		check("limits", try(Spec{Limits: Limits{Memory: 64 << 20, Pids: 64, CPUs: 1}}), "memory, processes and CPU"),
 		check("copy-on-write", try(Spec{Write: work, CopyOnWrite: true}), "overlayfs"),
 	}
+}
+
+// unless drops an error of the init that has one of these causes. Only its text crosses the link.
+func unless(err error, causes ...error) error {
+	for _, cause := range causes {
+		if err != nil && strings.Contains(err.Error(), cause.Error()) {
+			return nil
+		}
+	}
+	return err
 }
 
 func check(name string, err error, detail string) Check {
@@ -83,7 +94,7 @@ func diagnose(err error, sysctl func(name string) string) error {
 	refused := errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES)
 	var fix string
 	switch {
-	case strings.Contains(err.Error(), errProcMasked.Error()):
+	case unless(err, errProcMasked) == nil:
 		fix = "this container masks parts of /proc; start it with --security-opt systempaths=unconfined"
 	case errors.Is(err, unix.ENOSPC):
 		fix = "no more namespaces are allowed; run: sudo sysctl user.max_user_namespaces=16384"

@@ -22,7 +22,7 @@ import (
 const (
 	mountPoint = "/sys/fs/cgroup"
 	prefix     = "gatehouse-"
-	// brokerLeaf is where a broker moves when it is alone in a delegated cgroup.
+	// brokerLeaf is where a broker moves when it has a delegated cgroup to itself.
 	brokerLeaf = "broker"
 )
 
@@ -45,6 +45,9 @@ func Open() *Tree {
 		removeStale(dir)
 	}
 	if root, err := t.root(""); err == nil {
+		if own := t.own[""]; read(own, "cgroup.type") == "" || read(own, "cgroup.procs") == "" {
+			_ = delegate(own) // if this fails, so does each limit, with the fix
+		}
 		_ = delegate(root)
 	}
 	return t
@@ -72,24 +75,38 @@ func ownFolders() map[string]string {
 
 func controllers() []string { return []string{"memory", "pids", "cpu"} }
 
-// placeWithControllers picks the v2 folder to build in. A cgroup that has
-// processes cannot pass controllers down, so a broker that is alone in its
-// cgroup steps into a leaf, and one that shares it builds next to it.
+// placeWithControllers picks the v2 folder to build in. Only the top cgroup can
+// both have processes and pass controllers down. So a broker that has its
+// cgroup to itself steps into a leaf, and one that shares it builds next to it.
 func placeWithControllers(own string) string {
-	if delegate(own) == nil {
+	if read(own, "cgroup.type") == "" || read(own, "cgroup.controllers") == "" {
 		return own
 	}
-	if pid := strconv.Itoa(os.Getpid()); read(own, "cgroup.procs") == pid {
-		leaf := filepath.Join(own, brokerLeaf)
-		_ = os.Mkdir(leaf, 0o755)
-		if write(leaf, "cgroup.procs", pid) == nil && delegate(own) == nil {
-			return own
-		}
+	if filepath.Base(own) != brokerLeaf && stepAside(own) {
+		return own
 	}
 	if parent := filepath.Dir(own); unix.Access(filepath.Join(parent, "cgroup.procs"), unix.W_OK) == nil {
 		return parent
 	}
 	return own
+}
+
+// stepAside empties a cgroup into a leaf, if it holds only this process and its children.
+func stepAside(own string) bool {
+	self, pids := strconv.Itoa(os.Getpid()), strings.Fields(read(own, "cgroup.procs"))
+	for _, pid := range pids {
+		if pid != self && !strings.Contains(read("/proc/"+pid, "status"), "\nPPid:\t"+self+"\n") {
+			return false
+		}
+	}
+	leaf := filepath.Join(own, brokerLeaf)
+	_ = os.Mkdir(leaf, 0o755) // it may be there from an earlier broker
+	for _, pid := range pids {
+		if write(leaf, "cgroup.procs", pid) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // delegate passes the controllers that a v2 folder has on to its children.
