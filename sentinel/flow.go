@@ -68,7 +68,7 @@ func (f *Flow) check(n int64, sending bool) error {
 		s.mu.Unlock()
 		return ErrCut
 	}
-	tainted := r.tainted || sending && t.session.taint != ""
+	tainted := r.tainted || sending && t.session.taints(r.clean)
 	approved := r.decision.Step == policy.StepApproved && (r.markShown || !tainted || !sending)
 	decision := t.decide(rules, action, tainted, approved)
 	if decision.Verdict != policy.Allow {

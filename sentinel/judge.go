@@ -29,6 +29,9 @@ type Request struct {
 	Claim string
 	// Process names who in the cell is behind the action, if that is known.
 	Process string
+	// Clean, if set, reports whether the kernel vouches that the action, so far,
+	// is that of processes that have opened nothing private.
+	Clean func() bool
 	// Header is the part of an HTTP request that Digest leaves out. What goes
 	// out under an approval is the Header that the owner was shown.
 	Header http.Header
@@ -48,6 +51,7 @@ type Ruling struct {
 	task     *Task
 	action   policy.Action
 	decision policy.Decision
+	clean    func() bool
 	tainted  bool
 	// markShown says that the owner knew of the task's mark when approving.
 	markShown bool
@@ -99,7 +103,7 @@ func (t *Task) rule(request *Request) (Ruling, *waiter) {
 
 	approval := s.findApproval(t, request.Digest)
 	approved := approval != nil && approval.state == granted
-	r := Ruling{task: t, action: request.Action, tainted: t.session.taint != ""}
+	r := Ruling{task: t, action: request.Action, clean: request.Clean, tainted: t.session.taints(request.Clean)}
 	r.decision = t.decide(rules, request.Action, r.tainted, approved)
 	if request.followsOn && r.decision.Verdict == policy.Ask && r.decision.Step == policy.StepDefault {
 		r.decision = t.decide(rules, request.Action, r.tainted, true)

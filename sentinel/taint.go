@@ -66,15 +66,34 @@ func (t *Task) Taint(why string) error {
 	return t.taint(why)
 }
 
-func (t *Task) taint(why string) error {
+// TaintByFile is Taint for a private file that has been opened, or may be.
+// That is the one way in that the kernel can follow from process to process.
+func (t *Task) TaintByFile(why string) error {
+	t.sentinel.marking.Lock()
+	defer t.sentinel.marking.Unlock()
+	return t.mark(why, true)
+}
+
+func (t *Task) taint(why string) error { return t.mark(why, false) }
+
+// taints reports whether the mark holds for an action. clean may be nil.
+// Sentinel's lock is held.
+func (s *session) taints(clean func() bool) bool {
+	return s.taint != "" && (!s.byFileOnly || clean == nil || !clean())
+}
+
+func (t *Task) mark(why string, byFile bool) error {
 	s, session := t.sentinel, t.session
-	if session.taint != "" {
-		return session.unsaved
-	}
+	first := session.taint == ""
 	why = clip(why)
 	s.mu.Lock()
-	session.taint = fmt.Sprintf("%s at %s", why, time.Now().Format("15:04"))
+	if session.byFileOnly = byFile && (first || session.byFileOnly); first {
+		session.taint = fmt.Sprintf("%s at %s", why, time.Now().Format("15:04"))
+	}
 	s.mu.Unlock()
+	if !first {
+		return session.unsaved
+	}
 
 	written := session.reach.Write
 	if session.reach.Downstream != nil {

@@ -45,6 +45,8 @@ type session struct {
 	// taint is why the session is tainted, or "". It is written under both of
 	// Sentinel's locks.
 	taint string
+	// byFileOnly says that the mark came from opening files, and by no other way.
+	byFileOnly bool
 	// spent counts the bytes sent while tainted, by grant.
 	spent map[string]int64
 

@@ -48,11 +48,12 @@ type Log struct {
 	key  []byte
 	head *headFile
 
-	mu      sync.Mutex
-	mac     hash.Hash
-	last    link
-	filling *journal
-	timer   *time.Timer
+	mu        sync.Mutex
+	mac       hash.Hash
+	last      link
+	filling   *journal
+	timer     *time.Timer
+	followers map[chan Record]struct{}
 	// failure is why the database took no records the last time.
 	failure error
 
@@ -65,7 +66,7 @@ type Log struct {
 // Open continues the log in db. Its journals and its signed head are files
 // whose paths start with base.
 func Open(ctx context.Context, db *store.DB, base string, key []byte) (_ *Log, err error) {
-	l := &Log{db: db, key: key, mac: hmac.New(sha256.New, key)}
+	l := &Log{db: db, key: key, mac: hmac.New(sha256.New, key), followers: map[chan Record]struct{}{}}
 	var errs [3]error
 	l.head, errs[0] = openHead(base+".head", key)
 	l.filling, errs[1] = openJournal(base + ".0")
@@ -150,6 +151,12 @@ func (l *Log) journal(record Record) (waiting int, err error) {
 		return 0, err
 	}
 	l.last = next
+	for follower := range l.followers {
+		select {
+		case follower <- record:
+		default: // it sees the gap in the numbers
+		}
+	}
 	return len(l.filling.rows), nil
 }
 

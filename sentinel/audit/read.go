@@ -64,6 +64,30 @@ func (l *Log) Read(ctx context.Context, visit func(Record) error) error {
 	}))
 }
 
+// Follow visits each new record until ctx ends. A visitor that cannot keep up
+// misses some, and never holds a verdict back.
+func (l *Log) Follow(ctx context.Context, visit func(Record) error) error {
+	follower := make(chan Record, 4096)
+	l.mu.Lock()
+	l.followers[follower] = struct{}{}
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		delete(l.followers, follower)
+		l.mu.Unlock()
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case record := <-follower:
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+	}
+}
+
 // Verify checks the whole chain, and returns the number of records in it.
 func (l *Log) Verify(ctx context.Context) (int64, error) {
 	if err := l.flush(); err != nil {

@@ -23,6 +23,7 @@ const (
 	Mark     Event = "mark"     // a session was tainted
 	Filter   Event = "filter"   // codes or links were removed from a result
 	Card     Event = "card"     // a card was issued, used, declined or cancelled
+	Monitor  Event = "monitor"  // the kernel saw a program start, a sensitive open or a refused call
 	Owner    Event = "owner"    // the owner changed a secret, an account or a grant
 )
 

@@ -31,7 +31,7 @@ type builder struct {
 func build(options *Options, name string) (*Profile, []stamp, error) {
 	b := &builder{
 		Options: options,
-		profile: Profile{CardWindow: 5 * time.Minute},
+		profile: Profile{Monitor: true, CardWindow: 5 * time.Minute},
 		settings: policy.Settings{
 			AskTimeout: 2 * time.Minute, TaintedBytes: 1 << 20, Routes: map[policy.HostPattern]string{}, OwnPorts: options.OwnPorts(),
 		},
@@ -107,6 +107,7 @@ func (b *builder) add(path string, data []byte) error {
 	}{
 		{"use", each(f.Use, b.include)},
 		{"ask_timeout", set(&s.AskTimeout, f.AskTimeout, ParseDuration)},
+		{"taint", set(&p.PerProcess, f.Taint, perProcess)},
 		{"secrets", collect(&p.Secrets, f.Secrets, SecretName)},
 		{"files.read", collect(&p.Read, f.Files.Read, b.path)},
 		{"files.write", collect(&p.Write, f.Files.Write, b.path)},
@@ -124,6 +125,9 @@ func (b *builder) add(path string, data []byte) error {
 		if err := step.apply(); err != nil {
 			return f.at(step.key, err)
 		}
+	}
+	if f.Monitor != nil {
+		p.Monitor = *f.Monitor
 	}
 	if f.Unattended != nil {
 		s.Unattended = *f.Unattended
@@ -144,6 +148,14 @@ func (b *builder) add(path string, data []byte) error {
 		s.Rules = append(s.Rules, rule)
 	}
 	return nil
+}
+
+func perProcess(unit string) (bool, error) {
+	units := []string{"task", "process"}
+	if !slices.Contains(units, strings.ToLower(unit)) {
+		return false, fmt.Errorf("%q is not a unit of taint; %s", unit, spelling.Hint(unit, units))
+	}
+	return strings.EqualFold(unit, "process"), nil
 }
 
 func each(texts []string, use func(string) error) func() error {

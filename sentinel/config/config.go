@@ -23,6 +23,10 @@ type Profile struct {
 	Secrets []string
 	// Read, Write and Private are absolute paths, and Hide are patterns.
 	Read, Write, Private, Hide []string
+	// PerProcess lets a process that is provably clean keep its allowances.
+	PerProcess bool
+	// Monitor records what tasks start, open and are refused, where eBPF can.
+	Monitor bool
 	// Chromium is the browser's path, or "" to look for it.
 	Chromium string
 	// CardWindow is how long a card may be used after it is issued.

@@ -18,6 +18,8 @@ import (
 type document struct {
 	AskTimeout *string  `toml:"ask_timeout"`
 	Unattended *bool    `toml:"unattended"`
+	Taint      *string  `toml:"taint"`
+	Monitor    *bool    `toml:"monitor"`
 	Use        []string `toml:"use"`
 	Secrets    []string `toml:"secrets"`
 	Files      struct {

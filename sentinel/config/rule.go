@@ -20,6 +20,7 @@ type ruleTable struct {
 	Methods *[]string `toml:"methods"`
 	Path    *string   `toml:"path"`
 	Tool    *string   `toml:"tool"`
+	Program *string   `toml:"program"`
 
 	Branches  *[]string `toml:"branches"`
 	Force     *bool     `toml:"force"`
@@ -63,8 +64,15 @@ func (b *builder) rule(f *file, i int) (rule policy.Rule, err error) {
 	if field, err := table.addContent(&rule); err != nil {
 		return rule, f.at(key+"."+field, err)
 	}
+	if table.Program != nil {
+		if rule.Program = strings.TrimSpace(*table.Program); rule.Program == "" || len(rule.Program) > 63 || strings.ContainsAny(rule.Program, "/* ") {
+			return rule, f.at(key+".program", fmt.Errorf("%q is not a program's file name; write it like \"ssh\", with no folder, pattern or arguments", rule.Program))
+		}
+	}
 	switch {
-	case table.Host == nil && table.Tool == nil:
+	case table.Program != nil && (table.Host != nil || table.Tool != nil || rule.Then == policy.Allow):
+		err = errors.New("a rule for a program can only ask or deny, and has no host or tool; make these two rules")
+	case table.Host == nil && table.Tool == nil && table.Program == nil:
 		err = errors.New("the rule has neither a host nor a tool; add one")
 	case table.Host == nil && (table.Methods != nil || table.Path != nil):
 		err = errors.New("methods and path need a host; add one, or remove them")

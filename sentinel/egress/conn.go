@@ -26,6 +26,8 @@ type link struct {
 	net.Conn
 	gate    *Gate
 	process string
+	// fromClean may be nil.
+	fromClean func() bool
 	// host is what the dialled address stands for, or "" if for nothing.
 	host string
 	port uint16
@@ -74,6 +76,9 @@ func closeWrite(conn net.Conn) error {
 // process names who made it, if that is known.
 func (g *Gate) ServeConn(conn net.Conn, dest netip.AddrPort, process string) {
 	l := &link{Conn: conn, gate: g, process: process, host: g.names.host(dest.Addr()), port: dest.Port(), closed: make(chan struct{})}
+	if g.cell.Clean != nil {
+		l.fromClean = func() bool { return g.cell.Clean(conn) }
+	}
 	defer l.Close()
 	defer context.AfterFunc(g.ctx, func() { l.Close() })()
 	defer g.conns.Add(-1)

@@ -43,25 +43,24 @@ func nthAddress(n uint64) netip.Addr {
 	return netip.AddrFrom4(bytes)
 }
 
-func (n *names) add(name string) (addr netip.Addr, added bool, dropped string, droppedAddr netip.Addr) {
+func (n *names) add(name string) (addr netip.Addr, added bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if addr, ok := n.byName[name]; ok {
-		return addr, false, "", netip.Addr{}
+		return addr, false
 	}
 	if n.byName == nil {
 		n.byName, n.byAddr = map[string]netip.Addr{}, map[netip.Addr]string{}
 	}
 	if n.count >= maxNames {
-		droppedAddr = nthAddress(n.count - maxNames)
-		dropped = n.byAddr[droppedAddr]
-		delete(n.byName, dropped)
-		delete(n.byAddr, droppedAddr)
+		oldest := nthAddress(n.count - maxNames)
+		delete(n.byName, n.byAddr[oldest])
+		delete(n.byAddr, oldest)
 	}
 	addr = nthAddress(n.count)
 	n.count++
 	n.byName[name], n.byAddr[addr] = addr, name
-	return addr, true, dropped, droppedAddr
+	return addr, true
 }
 
 // host is what an address stands for: a name, itself, or "" if it is a
@@ -85,10 +84,7 @@ func (g *Gate) Names() map[string]netip.Addr {
 func (g *Gate) addressOf(name string) netip.Addr {
 	g.names.adding.Lock()
 	defer g.names.adding.Unlock()
-	addr, added, dropped, droppedAddr := g.names.add(name)
-	if dropped != "" && g.cell.Forgotten != nil {
-		g.cell.Forgotten(dropped, droppedAddr)
-	}
+	addr, added := g.names.add(name)
 	if added && g.cell.Resolved != nil {
 		g.cell.Resolved(name, addr)
 	}

@@ -119,7 +119,7 @@ func (x *exchange) begin() {
 	if action.Method == http.MethodGet || action.Method == http.MethodHead {
 		action.Class = proto.Fetch
 	}
-	x.request = sentinel.Request{Action: action, Summary: summary(&action), Process: x.process}
+	x.request = sentinel.Request{Action: action, Summary: summary(&action), Process: x.process, Clean: x.fromClean}
 }
 
 // malformed says why the request cannot be judged as what it claims to be, or "".

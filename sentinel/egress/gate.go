@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -30,8 +31,9 @@ type Cell struct {
 	Page bool
 	// Resolved, if set, is called before a new name's answer goes out.
 	Resolved func(name string, addr netip.Addr)
-	// Forgotten, if set, is called when a name leaves the table to make room.
-	Forgotten func(name string, addr netip.Addr)
+	// Clean, if set, reports whether all that has been written to a connection
+	// provably came from processes that have read nothing private.
+	Clean func(net.Conn) bool
 }
 
 // Gate is one cell's way out.

@@ -20,7 +20,7 @@ func (l *link) tcpRequest() sentinel.Request {
 	action := policy.Action{Class: proto.Write, Protocol: policy.TCP, Host: l.host, Port: l.port, Opaque: true}
 	summary := "open a TCP connection to " + action.Destination()
 	return sentinel.Request{
-		Action: action, Summary: summary, Digest: sha256.Sum256([]byte(summary)), Process: l.process,
+		Action: action, Summary: summary, Digest: sha256.Sum256([]byte(summary)), Process: l.process, Clean: l.fromClean,
 		Details: func() []proto.Detail {
 			return []proto.Detail{{Label: "Content", Value: "Gatehouse cannot read what is sent on this connection."}}
 		},

@@ -30,6 +30,9 @@ const AnySite = "*"
 type Action struct {
 	Class proto.Class
 
+	// Program is the file name of a program that the task would start.
+	Program string
+
 	Tool    string
 	Account string
 	// Recipients are sorted.

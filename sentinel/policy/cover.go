@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -26,7 +27,7 @@ type Cover struct {
 // Cover is the narrowest grant that covers the action.
 func (a *Action) Cover() Cover {
 	if a.Host == "" {
-		return Cover{Class: a.Class, Tool: a.Tool, Account: a.Account, Recipients: strings.Join(a.Recipients, ", ")}
+		return Cover{Class: a.Class, Tool: cmp.Or(a.Tool, a.Program), Account: a.Account, Recipients: strings.Join(a.Recipients, ", ")}
 	}
 	cover := Cover{Class: a.Class, Protocol: a.Protocol, Destination: a.Destination()}
 	if a.Class != proto.Fetch && a.Protocol != TCP {

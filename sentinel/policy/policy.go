@@ -48,7 +48,8 @@ type Upstream struct {
 type Policy struct {
 	Settings
 	index
-	ports []uint16
+	ports    []uint16
+	programs []string
 }
 
 // New indexes the settings, which must not be changed afterwards.
@@ -56,6 +57,9 @@ func New(settings Settings) *Policy {
 	p := &Policy{Settings: settings, index: newIndex(settings.Rules)}
 	for _, rule := range p.Rules {
 		p.ports = append(p.ports, rule.Host.Port)
+		if rule.Program != "" {
+			p.programs = append(p.programs, rule.Program)
+		}
 	}
 	for pattern := range p.Routes {
 		p.ports = append(p.ports, pattern.Port)
@@ -67,6 +71,9 @@ func New(settings Settings) *Policy {
 
 // Ports are those, besides 80 and 443, that a rule or a route names.
 func (p *Policy) Ports() []uint16 { return p.ports }
+
+// Programs are those that a rule names.
+func (p *Policy) Programs() []string { return p.programs }
 
 // Route says where the owner has pointed a host and port, if anywhere. The
 // most exact entry wins.

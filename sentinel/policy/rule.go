@@ -28,6 +28,8 @@ type Rule struct {
 	Path string
 	// Tool is a name, or a pattern such as "mail.*".
 	Tool string
+	// Program is a file name. A rule with one has no other condition.
+	Program string
 
 	Pushes *Pushes
 	// Mutations are patterns of GraphQL mutations.
@@ -60,6 +62,8 @@ type compiled struct {
 // while an ask or deny rule fits whenever it might.
 func (r *compiled) matches(a *Action, path *readings) bool {
 	switch {
+	case r.Program != "":
+		return r.Program == a.Program
 	case r.Tool != "" && !MatchTool(r.Tool, a.Tool):
 		return false
 	case r.Host.IsZero():
