@@ -200,7 +200,7 @@ func TestOneCellCannotHoldTooManyRequests(t *testing.T) {
 
 func TestAClosedLogLetsNothingOut(t *testing.T) {
 	r := newRig(t, allow("*"))
-	check(t, r.db.Close())
+	check(t, r.log.Close())
 	if got := r.do(get("https://web.test/")); got.status != http.StatusForbidden || len(r.arrived()) > 0 {
 		t.Errorf("got %+v", got)
 	}

@@ -39,7 +39,8 @@ func (x *exchange) respond(ctx context.Context, response *http.Response, values 
 	x.copyHeader(out, "", header, values)
 	x.w.WriteHeader(response.StatusCode)
 
-	if err := x.stream(body, response.ContentLength); err != nil {
+	// A server may answer our hanging up by ending its response in good order.
+	if err := x.stream(body, response.ContentLength); err != nil || ctx.Err() != nil {
 		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
 	}
 	x.copyHeader(out, http.TrailerPrefix, response.Trailer, values)
