@@ -25,6 +25,7 @@ tour: build
 test:
 	@scripts/need run tour test
 	go mod download
+	internal/rig/vm/fetch-kernel
 	scripts/offline go test -timeout 30m ./...
 
 lint: $(LINTER)

@@ -20,6 +20,7 @@ import (
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/cell"
 	"github.com/gatehouse/gatehouse/internal/home"
+	"github.com/gatehouse/gatehouse/internal/opens"
 	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/internal/store"
 	"github.com/gatehouse/gatehouse/sentinel"
@@ -56,6 +57,7 @@ type broker struct {
 	proxy    *egress.Proxy
 	cells    *cell.Host
 	kernel   *kernelRules
+	opens    *opens.Set
 	bus      *bus
 	*shelf
 	till till
@@ -201,6 +203,11 @@ func (b *broker) openCells(Options) (err error) {
 		return err
 	}
 	b.onClose(b.cells.Close)
+	if b.opens, err = opens.NewSet(); err != nil {
+		return err
+	}
+	b.onClose(b.opens.Close)
+	b.sentinel.Sense = b.opens.Drain
 	b.kernel = attachKernelRules(b.cells.Cgroup())
 	b.onClose(b.kernel.close)
 	return nil
@@ -224,6 +231,13 @@ func (b *broker) tend(idle time.Duration) {
 		tasks := b.running()
 		for _, t := range tasks {
 			t.network.follow()
+			if err := t.followPrograms(); err != nil {
+				slog.Warn("a task was ended, since its rules cannot be enforced", "error", err)
+				t.cancel()
+			}
+		}
+		for _, note := range b.kernel.tend(unloadAfter) {
+			_ = b.log.Append(audit.Record{Event: audit.Monitor, Summary: note}, store.Written) // nothing depends on it
 		}
 		b.sentinel.Review()
 

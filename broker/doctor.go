@@ -1,10 +1,9 @@
 package broker
 
 import (
-	"errors"
+	"os"
 	"slices"
 
-	"github.com/gatehouse/gatehouse/bpf"
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/browser"
 	"github.com/gatehouse/gatehouse/cell"
@@ -12,49 +11,59 @@ import (
 	"github.com/gatehouse/gatehouse/sentinel/config"
 )
 
-// Check says whether one layer works.
-type Check struct {
-	Name string `json:"name"`
-	OK   bool   `json:"ok"`
-	// Needed says that no task can run without it.
-	Needed bool `json:"needed"`
-	// Detail is what is in force, or how to get it.
-	Detail string `json:"detail"`
-}
-
 // Doctor tries each layer. It needs no broker, since it has to work when none
-// can start; but if one is running, what that one has in force is the truth.
-func Doctor(dirs home.Dirs, running *control.BrokerStatus) (checks []Check) {
-	add := func(name string, needed bool, detail string, err error) {
-		if err != nil {
-			detail = err.Error()
-		}
-		checks = append(checks, Check{name, err == nil, needed, detail})
+// can start. But a running one may have privileges that its owner's shell
+// lacks, so its word on the kernel's layers is taken if there is any.
+func Doctor(dirs home.Dirs, running []control.Layer) (layers []control.Layer) {
+	for _, check := range cell.Probe() {
+		needed := slices.Contains([]string{"namespaces", "landlock", "seccomp"}, check.Name)
+		layers = append(layers, control.Layer{Name: check.Name, OK: check.OK, Needed: needed, Detail: check.Detail})
 	}
-	for _, layer := range cell.Probe() {
-		checks = append(checks, Check{layer.Name, layer.OK, slices.Contains([]string{"namespaces", "landlock", "seccomp"}, layer.Name), layer.Detail})
+	if len(running) == 0 {
+		running = tryKernel()
 	}
-
-	var ebpf error
-	if running == nil {
-		ebpf = bpf.Probe()
-	} else if running.EBPF != "" {
-		ebpf = errors.New(running.EBPF)
-	}
-	add("ebpf-egress", false, "every port is captured, and refusals are made in the kernel", ebpf)
-	add("ebpf-taint", false, "", errors.New("taint is tracked for each session, not for each process"))
 
 	var profile *config.Profile
 	shelf, err := openShelf(dirs)
 	if err == nil {
 		profile, err = config.NewLoader(config.Options{Dir: dirs.Config, UserHome: dirs.User, Tools: shelf.tools.names, OwnPorts: new(till).ports}).Get("")
 	}
-	add("config", true, "read from "+dirs.Config, err)
+	settings := layer("config", "read from "+dirs.Config, err)
+	settings.Needed = true
 	configured := ""
 	if profile != nil {
 		configured = profile.Chromium
 	}
 	chromium, err := browser.Find(configured)
-	add("chromium", false, chromium, err)
-	return checks
+	return append(append(layers, running...), settings, layer("chromium", chromium, err))
+}
+
+// tryKernel attaches the programs as a broker would, to a cgroup with no cells.
+func tryKernel() []control.Layer {
+	cgroup := ""
+	if dir, err := os.MkdirTemp("", "gatehouse-doctor-"); err == nil {
+		defer os.RemoveAll(dir)
+		if host, err := cell.NewHost(cell.Options{StateDir: dir}); err == nil {
+			defer host.Close()
+			cgroup = host.Cgroup()
+		}
+	}
+	kernel := attachKernelRules(cgroup)
+	defer kernel.close() //nolint:errcheck // the programs go with this process
+	return kernel.layers()
+}
+
+func (k *kernelRules) layers() []control.Layer {
+	return []control.Layer{
+		layer("ebpf-egress", "every port is captured, and refusals are made in the kernel", k.problem),
+		layer("ebpf-monitor", "programs, sensitive opens and refused calls are recorded", k.monitor.probe()),
+		layer("ebpf-taint", `taint = "process" lets a clean process keep its allowances`, k.taint.probe()),
+	}
+}
+
+func layer(name, detail string, err error) control.Layer {
+	if err != nil {
+		detail = err.Error()
+	}
+	return control.Layer{Name: name, OK: err == nil, Detail: detail}
 }

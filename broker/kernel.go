@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/gatehouse/gatehouse/bpf"
 	"github.com/gatehouse/gatehouse/cell"
@@ -16,20 +17,34 @@ import (
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
-// kernelRules are the eBPF egress programs, where the kernel allows them.
+// kernelRules are the eBPF programs, where the kernel allows them.
 type kernelRules struct {
 	egress *bpf.Egress
-	// problem is why there are none.
+	// problem is why egress is nil.
 	problem error
+	lost    uint64
+	monitor whileUsed[*bpf.Monitor]
+	taint   whileUsed[*bpf.Taint]
 }
 
 func attachKernelRules(cgroup string) *kernelRules {
-	if cgroup == "" {
-		return &kernelRules{problem: errors.New("the broker may not make cgroups; run it as root, or in a cgroup that is delegated to you")}
+	k := &kernelRules{
+		monitor: whileUsed[*bpf.Monitor]{name: "the monitor", load: func() (*bpf.Monitor, error) { return bpf.AttachMonitor(cgroup) }},
+		taint:   whileUsed[*bpf.Taint]{name: "per-process taint", load: func() (*bpf.Taint, error) { return bpf.AttachTaint(cgroup) }},
 	}
+	if cgroup == "" {
+		k.problem = errors.New("the broker may not make cgroups; run it as root, or under the systemd unit in packaging/systemd")
+		k.monitor.refusal, k.taint.refusal = k.problem, k.problem
+	} else {
+		k.egress, k.problem = attachEgress(cgroup)
+	}
+	return k
+}
+
+func attachEgress(cgroup string) (*bpf.Egress, error) {
 	egress, err := bpf.Attach(cgroup, cell.CapturePort)
 	if err != nil {
-		return &kernelRules{problem: err}
+		return nil, err
 	}
 	// The web's ports always reach the proxy, so that a refusal there is a 403
 	// that says why.
@@ -39,12 +54,22 @@ func attachKernelRules(cgroup string) *kernelRules {
 		shared = append(shared, bpf.Rule{Prefix: private})
 	}
 	if err := egress.SetShared(shared...); err != nil {
-		return &kernelRules{problem: errors.Join(err, egress.Close())}
+		return nil, errors.Join(err, egress.Close())
 	}
-	return &kernelRules{egress: egress}
+	return egress, nil
+}
+
+// tend unloads what has been idle for long enough, and says what has been lost.
+func (k *kernelRules) tend(idle time.Duration) (notes []string) {
+	notes = []string{k.monitor.tend(idle), k.taint.tend(idle)}
+	if k.egress != nil {
+		notes = append(notes, noteLost("the egress programs", k.egress.Lost(), &k.lost))
+	}
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
 func (k *kernelRules) close() error {
+	k.tend(0)
 	if k.egress == nil {
 		return nil
 	}

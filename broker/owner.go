@@ -35,11 +35,13 @@ func (b *broker) ownerOperations() control.Mux {
 	control.Run.Handle(mux, b.runUnder(nil))
 	control.Approve.Handle(mux, b.approve)
 	control.Log.Handle(mux, b.readLog)
+	control.Watch.Handle(mux, b.followLog)
 	control.Verify.Handle(mux, b.verifyLog)
 	control.Why.Handle(mux, b.why)
 	b.handleConnectors(mux)
 
 	list(mux, control.Status, b.status)
+	list(mux, control.Layers, b.kernel.layers)
 	list(mux, control.Tasks, b.listTasks)
 	list(mux, control.Approvals, b.sentinel.Questions)
 	list(mux, control.Grants, b.sentinel.Grants)
@@ -74,9 +76,6 @@ func do[Request any](mux control.Mux, op control.Op[Request, control.None], act 
 
 func (b *broker) status() []control.BrokerStatus {
 	status := control.BrokerStatus{PID: os.Getpid(), Tasks: len(b.running()), Waiting: len(b.sentinel.Questions())}
-	if b.kernel.problem != nil {
-		status.EBPF = b.kernel.problem.Error()
-	}
 	if _, err := b.config.Get(""); err != nil {
 		status.Config = err.Error()
 	}
@@ -137,6 +136,15 @@ func (b *broker) readLog(ctx context.Context, query control.LogQuery, answer con
 		}
 		return answer.Send(record)
 	})
+}
+
+func (b *broker) followLog(ctx context.Context, _ control.None, answer control.Answer[audit.Record]) error {
+	ctx, gone := context.WithCancel(ctx)
+	go func() {
+		defer gone()
+		_, _ = control.Receive[control.None](answer.Conn) // it ends when the client does
+	}()
+	return b.log.Follow(ctx, func(record audit.Record) error { return answer.Send(record) })
 }
 
 func (b *broker) verifyLog(ctx context.Context, _ control.None, answer control.Answer[int64]) error {

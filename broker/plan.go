@@ -11,6 +11,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/cell"
+	"github.com/gatehouse/gatehouse/internal/paths"
 	"github.com/gatehouse/gatehouse/sentinel"
 	"github.com/gatehouse/gatehouse/sentinel/config"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
@@ -69,8 +70,8 @@ func (b *broker) cellEnv() []string {
 // package cell then takes from the parent's own view. The exception is private
 // paths, which a sub-task gets only by asking.
 func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config.Profile, parent *task) error {
-	resolve := func(paths ...string) (full []string) {
-		for _, path := range paths {
+	resolve := func(given ...string) (full []string) {
+		for _, path := range given {
 			if path == "~" || strings.HasPrefix(path, "~/") {
 				path = b.dirs.User + path[1:]
 			} else if !filepath.IsAbs(path) {
@@ -97,7 +98,7 @@ func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config
 	} else {
 		spec.Parent = parent.cell
 		for _, path := range parent.plan.private {
-			if !slices.ContainsFunc(p.private, func(asked string) bool { return within(asked, path) || within(path, asked) }) {
+			if !paths.Overlaps(path, p.private) {
 				spec.Hide = append(spec.Hide, literalPattern(path))
 			}
 		}
@@ -109,6 +110,10 @@ func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config
 		spec.Write = append(spec.Write, spec.Dir)
 	}
 	spec.Read = append(spec.Read, p.private...)
+	b.planPrivate(p, parent)
+	if program := spec.Command[0]; parent == nil && filepath.IsAbs(program) && !paths.WithinAny(filepath.Clean(program), slices.Concat(spec.Read, spec.Write)) {
+		spec.Read = append(spec.Read, ownProgram(program)...)
+	}
 	if request.Rootfs != "" {
 		spec.Rootfs = resolve(request.Rootfs)[0]
 	}
@@ -121,17 +126,22 @@ func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config
 	return os.MkdirAll(spec.Home, 0o700)
 }
 
+// ownProgram is a program that the owner named by its full path, unless every
+// cell has it anyway.
+func ownProgram(path string) []string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || paths.WithinAny(path, []string{"/usr", "/bin", "/sbin", "/run/gatehouse"}) {
+		return nil
+	}
+	return []string{path}
+}
+
 // existing leaves out the paths of a profile that this machine lacks.
-func existing(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+func existing(listed []string) []string {
+	return slices.DeleteFunc(slices.Clone(listed), func(path string) bool {
 		_, err := os.Stat(path)
 		return errors.Is(err, os.ErrNotExist)
 	})
-}
-
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 func literalPattern(path string) string {

@@ -44,7 +44,7 @@ func (t *task) publish(port publishedPort) error {
 	if err != nil {
 		return fmt.Errorf("port %d cannot be published (%w); choose another for the host, as in --publish 8080:%d", port.cell, err, port.cell)
 	}
-	t.published = append(t.published, listener)
+	t.onEnd(func() { _ = listener.Close() })
 	go accept(listener, spawn(func(visitor net.Conn) {
 		defer visitor.Close()
 		err := t.broker.log.Append(audit.Record{Event: audit.Decision, Verdict: string(policy.Allow), Task: t.ID, Tainted: t.Tainted() != "",

@@ -37,7 +37,9 @@ func (b *broker) runUnder(parent *task) func(context.Context, control.RunRequest
 			closeAll(master)
 		}
 		for range t.cell.Stops() {
-			_ = client.Send(control.RunEvent{Stopped: true})
+			if !t.stoppedByHold() {
+				_ = client.Send(control.RunEvent{Stopped: true})
+			}
 		}
 		code, notices := t.finish()
 		return client.Send(control.RunEvent{Exit: &code, Notices: notices})
@@ -53,12 +55,23 @@ func closeAll(files []*os.File) {
 // obey passes on the client's signals, and ends the task if the client dies.
 func (t *task) obey(client *control.Conn) {
 	defer t.cancel()
+	// A frozen cell takes no signal, and must still end with its client.
+	signals := make(chan control.Signal, 16)
+	defer close(signals)
+	go func() {
+		for signal := range signals {
+			_ = t.cell.Signal(syscall.Signal(signal)) // it may just have ended
+		}
+	}()
 	for {
 		signal, err := control.Receive[control.Signal](client)
 		if err != nil {
 			return
 		}
-		_ = t.cell.Signal(syscall.Signal(signal)) // it may just have ended
+		select {
+		case signals <- signal:
+		default:
+		}
 	}
 }
 

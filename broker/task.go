@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gatehouse/gatehouse/bpf"
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/cell"
 	"github.com/gatehouse/gatehouse/sentinel"
@@ -32,7 +33,11 @@ type task struct {
 	cancel context.CancelFunc
 
 	network   *network
-	published []net.Listener
+	oversight oversight
+	// processes is nil unless the kernel follows taint for each process.
+	processes *bpf.Session
+	// closers are run in reverse, once the cell has ended.
+	closers []func()
 	toolUse
 	// subTasks has a place for each sub-task of the session.
 	subTasks chan struct{}
@@ -70,6 +75,13 @@ func (b *broker) newTask(request *control.RunRequest, std streams, parent *task)
 		t.Task, err = b.sentinel.Start(quote(request.Command), plan.rights, above)
 	}
 	if err == nil {
+		err = t.trackTaint(std)
+	}
+	if err == nil {
+		t.followProcesses()
+		err = t.oversee()
+	}
+	if err == nil {
 		err = t.openDoors()
 	}
 	if err != nil {
@@ -84,14 +96,10 @@ func (b *broker) newTask(request *control.RunRequest, std streams, parent *task)
 }
 
 func (t *task) openDoors() (err error) {
-	if len(t.plan.private) > 0 {
-		if err := t.Taint("was given the private path " + t.plan.private[0]); err != nil {
-			return err
-		}
-	}
-	if t.network, err = t.broker.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets}); err != nil {
+	if t.network, err = t.broker.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets, Clean: t.provablyClean}); err != nil {
 		return err
 	}
+	t.onEnd(t.network.close)
 	for _, port := range t.plan.published {
 		if err := t.publish(port); err != nil {
 			return err
@@ -156,6 +164,8 @@ func (t *task) finish() (code int, notices []string) {
 	return exit.Code, append(notices, t.reportChanges(exit.Changes)...)
 }
 
+func (t *task) onEnd(closer func()) { t.closers = append(t.closers, closer) }
+
 // release gives up all that the task holds, however far it got.
 func (t *task) release(how string) (unasked []string) {
 	t.cancel()
@@ -169,11 +179,8 @@ func (t *task) release(how string) (unasked []string) {
 		return nil
 	}
 	t.toolUse.end()
-	for _, listener := range t.published {
-		_ = listener.Close()
-	}
-	if t.network != nil {
-		t.network.close()
+	for _, closer := range slices.Backward(t.closers) {
+		closer()
 	}
 	t.broker.mu.Lock()
 	delete(t.broker.tasks, t.ID)

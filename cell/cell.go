@@ -102,6 +102,16 @@ func (c *Cell) Signal(sig syscall.Signal) error {
 	return err
 }
 
+// Freeze stops every process of the cell and of its sub-tasks, in a way that
+// none of them can see or undo, or lets them go on. It needs a cgroup.
+func (c *Cell) Freeze(frozen bool) error {
+	err := c.bounds.Freeze(c.group, frozen)
+	for _, child := range c.subTasks() {
+		err = errors.Join(err, child.Freeze(frozen))
+	}
+	return err
+}
+
 // Kill ends the cell, started or not, and returns when nothing runs in it.
 func (c *Cell) Kill() {
 	c.end(codeKilled, "")

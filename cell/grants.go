@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // findGrants looks up the Spec's paths on the host.
@@ -47,7 +49,7 @@ func (p *plan) findGrants() error {
 // tooWide reports whether the working folder is one that the owner would not
 // have meant to hand over by merely standing in it.
 func (p *plan) tooWide(dir string) bool {
-	shared := slices.Contains([]string{"/tmp", "/var/tmp", "/dev/shm", "/usr", "/var", "/boot"}, dir) || within(dir, "/etc")
+	shared := slices.Contains([]string{"/tmp", "/var/tmp", "/dev/shm", "/usr", "/var", "/boot"}, dir) || paths.Within(dir, "/etc")
 	if p.spec.GrantHome || !p.holdsHome(dir) && !shared && !isReserved(dir) {
 		return false
 	}
@@ -70,12 +72,12 @@ func (p *plan) findHomes() {
 
 // holdsHome reports whether dir is the owner's home folder, or one above it.
 func (p *plan) holdsHome(dir string) bool {
-	return slices.ContainsFunc(p.homes, func(home string) bool { return within(home, dir) })
+	return slices.ContainsFunc(p.homes, func(home string) bool { return paths.Within(home, dir) })
 }
 
 // isReserved reports whether a grant would cover what makes a cell a cell.
 func isReserved(path string) bool {
-	kernel := withinAny(path, []string{"/proc", "/sys", "/dev", ownDir}) && !within(path, "/dev/shm")
+	kernel := paths.WithinAny(path, []string{"/proc", "/sys", "/dev", ownDir}) && !paths.Within(path, "/dev/shm")
 	return kernel || slices.Contains([]string{"/", "/etc", "/run", "/home"}, path)
 }
 
@@ -88,7 +90,7 @@ func reservedError(path string) error {
 func (p *plan) refusePlantedLinks(routes []route) error {
 	for i, r := range routes {
 		for _, g := range p.grants {
-			if g.Writable && !within(r.real, g.Path) && slices.ContainsFunc(r.links, func(link string) bool { return within(link, g.Path) }) {
+			if g.Writable && !paths.Within(r.real, g.Path) && slices.ContainsFunc(r.links, func(link string) bool { return paths.Within(link, g.Path) }) {
 				return fmt.Errorf("a symbolic link in the writable folder %q leads a grant to %q; grant that path itself if you mean it", g.Path, p.grants[i].Path)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gatehouse/gatehouse/cell/internal/survey"
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // cover pins, freezes or hides a path. A mount point can be neither renamed
@@ -26,7 +27,7 @@ func (in *cellInit) cover(m mount) error {
 
 // unlessHidden forgives a path that is missing because cover hid a folder above it.
 func (in *cellInit) unlessHidden(path string, err error) error {
-	if errors.Is(err, unix.ENOENT) && withinAny(path, in.hidden) {
+	if errors.Is(err, unix.ENOENT) && paths.WithinAny(path, in.hidden) {
 		return nil
 	}
 	return err

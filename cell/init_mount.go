@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // arrange gives a prepared cell its task's files and streams, and returns the
@@ -72,7 +74,7 @@ func (in *cellInit) makeWorkingFolder() error {
 		return nil
 	}
 	var err error
-	if withinAny(dir, []string{"/tmp", "/var/tmp", HomeDir}) {
+	if paths.WithinAny(dir, []string{"/tmp", "/var/tmp", HomeDir}) {
 		err = os.MkdirAll(dir, 0o755)
 	} else {
 		err = in.mountScratch(dir, 0o755)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 const (
@@ -176,7 +178,7 @@ func placeLink(path, target string) error {
 // anything else.
 func (in *cellInit) placeFile(path string, content []byte) error {
 	_, err := os.Lstat(path)
-	if err != nil && (within(path, ownDir) || !in.prepared.Rootfs && within(path, "/etc")) {
+	if err != nil && (paths.Within(path, ownDir) || !in.prepared.Rootfs && paths.Within(path, "/etc")) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/cell/changes"
 	"github.com/gatehouse/gatehouse/cell/internal/guard"
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // A mount is one step in arranging a cell's files. Steps run from the
@@ -46,6 +47,7 @@ type plan struct {
 	dir     string
 	env     []string
 	notices []string
+	private []string
 	homes   []string // the owner's
 
 	guards   []*guard.Folder
@@ -79,6 +81,7 @@ func (p *plan) make() error {
 	if err := p.guardFolders(); err != nil {
 		return err
 	}
+	p.mountPrivate()
 	p.addGitSettings()
 	return nil
 }
@@ -122,7 +125,7 @@ func (p *plan) addHome() error {
 }
 
 func (h *Host) forbids(path string) bool {
-	return slices.ContainsFunc(h.forbidden, func(f route) bool { return within(path, f.real) })
+	return slices.ContainsFunc(h.forbidden, func(f route) bool { return paths.Within(path, f.real) })
 }
 
 // protectOwnFiles hides Gatehouse's folders and freezes its program wherever a
@@ -154,7 +157,7 @@ func (p *plan) pin(paths []string) {
 // grantOf returns the deepest grant that holds path.
 func (p *plan) grantOf(path string) (source, bool) {
 	for _, g := range slices.Backward(p.grants) {
-		if within(path, g.Path) {
+		if paths.Within(path, g.Path) {
 			return g, true
 		}
 	}
@@ -171,8 +174,8 @@ func (p *plan) writes(path string) bool {
 // shows is as writes, for reading.
 func (p *plan) shows(path string) bool {
 	_, granted := p.grantOf(path)
-	return granted && p.spec.Parent == nil || withinAny(path, p.tools.folders) ||
-		p.spec.Rootfs == "" && withinAny(path, p.host.prepared.System)
+	return granted && p.spec.Parent == nil || paths.WithinAny(path, p.tools.folders) ||
+		p.spec.Rootfs == "" && paths.WithinAny(path, p.host.prepared.System)
 }
 
 // order sorts the mounts, and drops repeats and what a hidden folder makes moot.
@@ -182,7 +185,7 @@ func (p *plan) order() {
 	})
 	var enclosing []mount
 	p.mounts = slices.DeleteFunc(slices.Compact(p.mounts), func(m mount) bool {
-		for len(enclosing) > 0 && !within(m.Path, enclosing[len(enclosing)-1].Path) {
+		for len(enclosing) > 0 && !paths.Within(m.Path, enclosing[len(enclosing)-1].Path) {
 			enclosing = enclosing[:len(enclosing)-1]
 		}
 		covers := m.Kind >= mountPin && m.Kind <= mountHide

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 const aptSettings = ownDir + "/apt.conf"
@@ -26,7 +28,7 @@ func (p *plan) findRootfs() error {
 	for _, f := range p.host.forbidden {
 		own = append(own, f.steps...)
 	}
-	if p.host.forbids(r.real) || slices.ContainsFunc(own, func(path string) bool { return within(path, r.real) }) {
+	if p.host.forbids(r.real) || slices.ContainsFunc(own, func(path string) bool { return paths.Within(path, r.real) }) {
 		return fmt.Errorf("the root %q overlaps your home or Gatehouse's own files; use a folder of its own", p.spec.Rootfs)
 	}
 	if p.spec.CopyOnWrite {

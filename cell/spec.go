@@ -99,6 +99,10 @@ type Spec struct {
 	// the command is root in it.
 	Rootfs string
 
+	// Private are real paths whose opening is to be watched; see [Cell.Private].
+	// They grant nothing.
+	Private []string
+
 	// Parent makes this a sub-task. Read and Write are then taken from the
 	// parent's own view, with all that is hidden, read-only or copy-on-write
 	// there. The cell counts against the parent's limits and ends with it.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // systemPaths is all that a cell sees of the host without a grant. /etc is
@@ -56,7 +58,7 @@ func newRootfsPreparation(id identity, files map[string][]byte) *preparation {
 	}
 	for path, content := range files {
 		// The rest of /etc belongs to the root's packages, which must be able to replace it.
-		if !within(path, "/etc") {
+		if !paths.Within(path, "/etc") {
 			p.Files[path] = content
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // toolchains are the caller's programs outside the system folders.
@@ -52,7 +54,7 @@ func (p *plan) findToolchains() {
 	slices.SortFunc(p.tools.folders, comparePaths)
 	var shown []string
 	for _, dir := range p.tools.folders {
-		if !withinAny(dir, shown) {
+		if !paths.WithinAny(dir, shown) {
 			shown = append(shown, dir)
 			if g, granted := p.grantOf(dir); !granted || p.holdsHome(g.Path) {
 				p.add(mount{Kind: mountTree, Path: dir})
@@ -67,7 +69,7 @@ func (p *plan) addPathEntry(dir string) {
 		return
 	}
 	if g, granted := p.grantOf(dir); granted && !p.holdsHome(g.Path) ||
-		withinAny(dir, p.host.prepared.System) || p.host.prepared.Links[dir] != "" {
+		paths.WithinAny(dir, p.host.prepared.System) || p.host.prepared.Links[dir] != "" {
 		p.tools.path = append(p.tools.path, dir)
 		return
 	}
@@ -76,12 +78,10 @@ func (p *plan) addPathEntry(dir string) {
 		return
 	}
 	p.tools.path = append(p.tools.path, r.real)
-	for _, home := range p.homes {
-		for _, m := range managers() {
-			if dir == filepath.Join(home, m.onPath) {
-				p.addManager(m, home)
-				return
-			}
+	for _, m := range managers() {
+		if home, ok := strings.CutSuffix(dir, "/"+m.onPath); ok {
+			p.addManager(m, home)
+			return
 		}
 	}
 	prefix := filepath.Dir(r.real)
@@ -106,7 +106,7 @@ func (p *plan) addToolFolder(r route) bool {
 	if isReserved(r.real) || p.host.forbids(r.real) || slices.ContainsFunc(r.links, p.writes) || p.holdsHome(r.real) {
 		return false
 	}
-	if !withinAny(r.real, p.host.prepared.System) {
+	if !paths.WithinAny(r.real, p.host.prepared.System) {
 		p.tools.folders = append(p.tools.folders, r.real)
 	}
 	return true

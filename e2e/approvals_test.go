@@ -165,3 +165,18 @@ func TestAnAgentsTextStaysText(t *testing.T) {
 	o.deny(mail)
 	p.wait()
 }
+
+func TestSuggestedRulesAllowWhatWasDoneAndNoMore(t *testing.T) {
+	o := newOwner(t)
+	world := o.world("unattended = true")
+	const work = "curl -s https://api.test/repos/me; gatehouse run -- curl -s -d x https://api.test/issues; " + readMail + "; curl -s https://api.test/status"
+	o.sh(work)
+	if rules := o.run("", "policy", "suggest").succeeds(); strings.Contains(rules, "api.test") {
+		t.Errorf("rules for what was never allowed:\n%s", rules)
+	}
+	o.configure(world.Config("unattended = true\n" + o.run("", "policy", "suggest", "--unanswered").succeeds()))
+	o.sh(work).omits("denied")
+	o.run("", "why", "https://api.test/status", "--tainted").prints("allow", "config.toml:")
+	o.run("", "why", "https://api.test/repos/me", "--tainted").prints("ask", "does not hold for a tainted task")
+	o.run("", "why", "DELETE", "https://api.test/issues").prints("ask")
+}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -75,4 +76,46 @@ func TestOnePortIsPublishedAndOneReached(t *testing.T) {
 func TestTimeout(t *testing.T) {
 	o := newOwner(t)
 	o.sh("sleep 100", "--timeout", "200ms").oneSentence("200ms")
+}
+
+func TestCopyOnWrite(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		const edit = "echo new > kept; rm gone; echo 'echo hi' > .envrc"
+		reset := func() { o.write(o.work+"/kept", "old\n"); o.write(o.work+"/gone", "x") }
+		holds := func(want string) {
+			t.Helper()
+			if got, _ := os.ReadFile(o.work + "/kept"); string(got) != want {
+				t.Errorf("the file holds %q, want %q", got, want)
+			}
+		}
+		layer := func() string {
+			o.sh(edit, "--cow").prints("gatehouse changes diff").succeeds()
+			return list[struct{ ID string }](o, "changes")[0].ID
+		}
+		reset()
+		o.sh(edit, "--dry-run").prints("dry run", "kept", "gone").succeeds()
+		o.run("", "changes", "abort", layer()).succeeds()
+		holds("old\n")
+
+		id := layer()
+		o.run("", "changes", "diff", id).prints("-old", "+new", ".envrc")
+		o.write(o.work+"/kept", "the owner's\n")
+		o.run("", "changes", "commit", id).fails("kept")
+		holds("the owner's\n")
+		o.run("", "changes", "commit", id, "--force").succeeds()
+		holds("new\n")
+		if left := list[struct{ ID string }](o, "changes"); len(left) != 0 {
+			t.Errorf("left: %v", left)
+		}
+	})
+}
+
+func TestAProgramNamedByItsPathIsShown(t *testing.T) {
+	o := newOwner(t)
+	o.write(o.user+"/tools/agent", "#!/bin/sh\nls ${0%/*}")
+	o.write(o.user+"/tools/neighbour", "")
+	must(t, os.Chmod(o.user+"/tools/agent", 0o755))
+	if got := o.run("", "run", "--", o.user+"/tools/agent").succeeds(); got != "agent\n" {
+		t.Errorf("it saw %q", got)
+	}
 }

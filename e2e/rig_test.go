@@ -25,21 +25,26 @@ import (
 var gatehouse, agent string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "gatehouse-bin-")
+	if inGuest() {
+		gatehouse = guestBin + "/gatehouse"
+		os.Exit(m.Run())
+	}
+	top, err := os.MkdirTemp("", "gatehouse-test-")
 	if err == nil {
-		err = os.Chmod(dir, 0o755)
+		err = os.Chmod(top, 0o755)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
-	build := exec.Command("go", "build", "-o", dir, "../cmd/gatehouse", "../internal/rig/cmd/agent")
+	dir := top + "/bin/" // a cell is shown such a folder if it is on PATH
+	build := exec.Command("go", "build", "-o", dir, "../cmd/gatehouse", "../internal/rig/cmd/agent", "../internal/rig/cmd/courier")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		log.Fatalf("%v\n%s", err, out)
 	}
 	gatehouse, agent = filepath.Join(dir, "gatehouse"), filepath.Join(dir, "agent")
 	code := m.Run()
-	_ = os.RemoveAll(dir)
+	_ = os.RemoveAll(top)
 	os.Exit(code)
 }
 
@@ -75,7 +80,7 @@ func newOwnerAs(t *testing.T, uid int) *owner {
 	must(t, err)
 	must(t, os.Chmod(dir, 0o755))
 	o := &owner{t: t, dir: dir, uid: uid, user: dir + "/owner", home: dir + "/owner/gatehouse", work: dir + "/owner/project"}
-	o.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + o.user, "GATEHOUSE_HOME=" + o.home, "LANG=C.UTF-8"}
+	o.env = []string{"PATH=" + filepath.Dir(gatehouse) + ":" + os.Getenv("PATH"), "HOME=" + o.user, "GATEHOUSE_HOME=" + o.home, "LANG=C.UTF-8", "TMPDIR=" + os.TempDir()}
 	o.mkdir(o.home)
 	o.mkdir(o.work)
 	t.Cleanup(func() {

@@ -14,7 +14,6 @@ import (
 // Reach is where data can pass between a session and the host. Its entries are
 // real paths, or names of pipes such as "pipe:[123]".
 type Reach struct {
-	// Read includes Write.
 	Read, Write []string
 	// Watched are the private paths whose opening will be reported. To be able
 	// to read any other marked path is to be tainted.

@@ -27,6 +27,8 @@ const (
 	Marks     Op[None, sentinel.Mark]      = "marks"
 	Unmark    Op[string, None]             = "marks.clear"
 	Log       Op[LogQuery, audit.Record]   = "log"
+	Watch     Op[None, audit.Record]       = "watch"
+	Layers    Op[None, Layer]              = "layers"
 	Verify    Op[None, int64]              = "verify"
 	Why       Op[WhyQuery, Explanation]    = "why"
 	Secrets   Op[None, authd.Credential]   = "secrets"
@@ -87,10 +89,18 @@ type BrokerStatus struct {
 	PID     int `json:"pid"`
 	Tasks   int `json:"tasks"`
 	Waiting int `json:"waiting"`
-	// EBPF is why the eBPF egress rules are not in force, or "".
-	EBPF string `json:"ebpf_problem,omitempty"`
 	// Config is why the latest edit of config.toml is not in force, or "".
 	Config string `json:"config_problem,omitempty"`
+}
+
+// Layer says whether one layer works.
+type Layer struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Needed says that no task can run without it.
+	Needed bool `json:"needed"`
+	// Detail is what is in force, or how to get it.
+	Detail string `json:"detail"`
 }
 
 // TaskStatus describes a running task.

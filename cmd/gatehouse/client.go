@@ -47,18 +47,18 @@ func ask[Request, Item any](op control.Op[Request, Item], request Request, each 
 var errNoBroker = errors.New("no broker is running; any other command starts one, as does `gatehouse serve`")
 
 // askRunning is ask, but starts nothing.
-func askRunning[Item any](op control.Op[control.None, Item]) (last Item, err error) {
+func askRunning[Item any](op control.Op[control.None, Item]) (items []Item, err error) {
 	dirs, err := ownerDirs()
 	if err != nil {
-		return last, err
+		return nil, err
 	}
 	conn, err := control.Dial(dirs.State)
 	if err != nil {
-		return last, errNoBroker
+		return nil, errNoBroker
 	}
 	defer conn.Close()
-	err = op.Call(conn, control.None{}, func(item Item) error { last = item; return nil })
-	return last, err
+	err = op.Call(conn, control.None{}, func(item Item) error { items = append(items, item); return nil })
+	return items, err
 }
 
 // dial connects to the broker. The passphrase is for one that it has to start.

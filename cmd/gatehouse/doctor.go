@@ -17,16 +17,13 @@ func doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var running *control.BrokerStatus
-		if status, err := askRunning(control.Status); err == nil {
-			running = &status
-		}
+		running, _ := askRunning(control.Layers) // with no broker there are none
 		checks := broker.Doctor(dirs, running)
-		err = table[broker.Check]{
+		err = table[control.Layer]{
 			header: "LAYER OK DETAIL",
-			row:    func(check broker.Check) []string { return []string{check.Name, yesNo(check.OK), check.Detail} },
+			row:    func(check control.Layer) []string { return []string{check.Name, yesNo(check.OK), check.Detail} },
 		}.print(*asJSON, fromSlice(checks))
-		if err == nil && slices.ContainsFunc(checks, func(check broker.Check) bool { return check.Needed && !check.OK }) {
+		if err == nil && slices.ContainsFunc(checks, func(check control.Layer) bool { return check.Needed && !check.OK }) {
 			return exitError{code: 1}
 		}
 		return err

@@ -27,13 +27,16 @@ func logCommand() *cobra.Command {
 		return table[audit.Record]{
 			header: "TIME TASK ACTION VERDICT WHAT", none: "The log has no such records.",
 			row: func(r audit.Record) []string {
-				what := r.Summary
-				if r.Reason != "" {
-					what += " (" + r.Reason + ")"
-				}
-				return []string{clock(r.Time), cmp.Or(r.Task, "-"), cmp.Or(r.ID, "-"), r.Verdict, what}
+				return []string{clock(r.Time), cmp.Or(r.Task, "-"), cmp.Or(r.ID, "-"), r.Verdict, story(r)}
 			},
 		}.print(*asJSON, func(each func(audit.Record) error) error { return ask(control.Log, query, each) })
 	}
 	return c
+}
+
+func story(r audit.Record) string {
+	if r.Reason == "" {
+		return r.Summary
+	}
+	return r.Summary + " (" + r.Reason + ")"
 }

@@ -24,7 +24,7 @@ func main() {
 		runCommand(), callCommand(), tasksCommand(), killCommand(), changesCommand(), taintCommand(),
 		approvalsCommand(), approveCommand(), denyCommand(), grantsCommand(), revokeCommand(),
 		secretCommand(), unlockCommand(),
-		logCommand(), whyCommand(), policyCommand(), doctorCommand(), scanCommand(),
+		logCommand(), watchCommand(), whyCommand(), policyCommand(), doctorCommand(), scanCommand(),
 		serveCommand(), statusCommand(), stopCommand(),
 	)
 	root.AddCommand(connectorCommands()...)

@@ -71,10 +71,11 @@ func statusCommand() *cobra.Command {
 	c := &cobra.Command{Use: "status", Short: "Exit 0 if the broker is ready; start nothing", Args: arguments(0, 0)}
 	asJSON := jsonFlag(c)
 	c.RunE = func(*cobra.Command, []string) error {
-		status, err := askRunning(control.Status)
+		answer, err := askRunning(control.Status)
 		if err != nil {
 			return err
 		}
+		status := answer[0]
 		if status.Config != "" {
 			notice("the old policy stays in force: " + status.Config)
 		}

@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/gatehouse/gatehouse/internal/opens"
+	"github.com/gatehouse/gatehouse/internal/paths"
+	"github.com/gatehouse/gatehouse/sentinel"
+)
+
+// planPrivate lists every path whose opening is to taint the task, whether or
+// not the task will be shown it: a private folder is private by whichever
+// grant it is reached.
+func (b *broker) planPrivate(p *plan, parent *task) {
+	if parent != nil {
+		p.spec.Private = parent.cell.Private()
+		return
+	}
+	p.spec.Private = slices.Clone(p.private)
+	for i, path := range p.spec.Private {
+		if real, err := filepath.EvalSymlinks(path); err == nil { // or the cell will refuse it
+			p.spec.Private[i] = real
+		}
+	}
+	for _, mark := range b.sentinel.Marks() {
+		p.spec.Private = append(p.spec.Private, mark.Path)
+	}
+}
+
+// trackTaint sees to it that the task is tainted before private data can reach
+// it by a file or a stream, and that its own mark will follow what it writes.
+func (t *task) trackTaint(std streams) error {
+	if t.parent == nil {
+		if err := t.enter(std); err != nil {
+			return err
+		}
+	}
+	for _, path := range t.plan.private {
+		if t.parent != nil && !paths.WithinAny(path, t.outermost().plan.private) && !paths.WithinAny(path, t.parent.cell.Private()) {
+			return t.Taint("was given " + path + " as private by its parent")
+		}
+	}
+	private := t.cell.Private()
+	if len(private) == 0 || t.Tainted() != "" {
+		return nil
+	}
+	target := opens.Target{Init: t.cell.InitPID(), Paths: private, Layered: t.outermost().plan.spec.CopyOnWrite}
+	watch, err := t.broker.opens.Watch(target, func(path string) {
+		// The task has the data already, so the only way to refuse is to end it.
+		if t.TaintByFile("read "+cmp.Or(path, "something in "+private[0])) != nil {
+			t.outermost().cancel()
+		}
+	})
+	if err != nil {
+		return t.TaintByFile(fmt.Sprintf("could read %s, which cannot be watched (%v),", private[0], err))
+	}
+	t.onEnd(watch.Close)
+	return nil
+}
+
+// enter tells Sentinel what the session shares with the host.
+func (t *task) enter(std streams) error {
+	shared := t.cell.Reach()
+	if t.plan.dryRun {
+		shared.Write = nil
+	}
+	input := streamName(std[0])
+	outputs := slices.DeleteFunc([]string{streamName(std[1]), streamName(std[2])}, func(name string) bool { return name == "" })
+	reach := sentinel.Reach{
+		Read: slices.Concat(shared.Read, shared.Own), Write: slices.Concat(shared.Write, shared.Own, outputs),
+		Downstream: func() []string { return downstream(outputs) },
+	}
+	// What is open already, or is seen in another place, no watch would tell of.
+	unwatched := shared.Own
+	if input != "" {
+		reach.Read, unwatched = append(reach.Read, input), append(unwatched, input)
+	}
+	for _, path := range t.plan.spec.Private {
+		if paths.Overlaps(path, shared.Read) && !paths.Overlaps(path, unwatched) {
+			reach.Watched = append(reach.Watched, path)
+		}
+	}
+	err := t.Enter(reach)
+	if input != "" && paths.WithinAny(input, t.plan.spec.Private) {
+		err = errors.Join(err, t.Taint("was given "+input+" as its input"))
+	}
+	return err
+}
