@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -146,6 +147,8 @@ func TestJSON(t *testing.T) {
 		{`"Your code is 482913"`, ""},
 		{`{"subject":"Your sign-in code","id":"482913","order_id":"771204","size":"large"}`, "same"},
 		{`[{"subject":"Your code is 482913"},{"subject":"Is it 482913?"}]`, `[{"subject":"Your code is ` + note + `"},{"subject":"Is it 482913?"}]`},
+		{`{"url":"https://files.test/d/Zk3q9XbT71LmWc0p","note":"see https://files.test/d/Qq81LmZx0Pa77Tbn"}`, "same"},
+		{`{"title":"Speed up the importer","body":"It read 482913 rows in 12 s. Log: https://ci.test/r/Zk3q9XbT71LmWc0p"}`, "same"},
 		{`[]`, "same"},
 		{``, "same"},
 	} {
@@ -182,5 +185,21 @@ func BenchmarkRepeated(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+func TestRemovalHoldsItsText(t *testing.T) {
+	_, removals := classifiers.RemoveCodes(classifiers.Message{
+		HTML: `<p>Your code is ４8<b>29</b>13</p><a href="https://acme.test/reset?u=7&amp;token=Zk3q9XbT71LmWc0p">Go</a>`,
+	})
+	var got []string
+	for _, r := range removals {
+		got = append(got, r.Text.Reveal())
+	}
+	if want := []string{"482913", "https://acme.test/reset?u=7&token=Zk3q9XbT71LmWc0p"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if printed := fmt.Sprintf("%v %+v", removals, removals); strings.Contains(printed, "482913") {
+		t.Errorf("printed as %s", printed)
 	}
 }

@@ -20,10 +20,10 @@ func isCommonWord(word string) bool {
 	return commonWords()[word]
 }
 
-// isForeign is the rule for a short text in a language that the vocabulary
-// lacks: it has no known word at all, and presents one value after a colon.
-func (d *document) isForeign(i int) bool {
-	return len(d.items) == 1 && d.here.word >= 5 && d.followsColon(d.items[i]) && !strings.ContainsAny(d.text, "{}=\"")
+// amidCapitals reports whether the text around it is all in capitals, so that its own mean nothing.
+func (d *document) amidCapitals(it item) bool {
+	before, after := measure(d.text[max(0, it.start-12):it.start]), measure(d.text[it.end:min(len(d.text), it.end+12)])
+	return before.lower+after.lower == 0 && before.upper+after.upper > 3
 }
 
 // announced reports whether a noun comes before items[i], which a heading or a logo would not have.
@@ -40,15 +40,6 @@ func (d *document) announced(i int) bool {
 func looksDrawn(code string) bool {
 	m := measure(code)
 	return m.kindChanges > 1 || m.digits == 0 && !pronounceable(compact(code))
-}
-
-// standsOutInShortText is the rule for languages that the vocabulary lacks: a
-// paragraph of its own, in the middle of a short text that names nothing ordinary.
-func (d *document) standsOutInShortText(i int) bool {
-	it := d.items[i]
-	passage, _ := d.near(i, passageSpan)
-	return at(d.text, it.start-1) == paragraph && at(d.text, it.end) == paragraph &&
-		it.word >= 4 && d.here.word < shortText && !(passage | d.topic.says).has(offer|booking|card)
 }
 
 // addressesReader reports whether items[i] is in the sort of text that hands someone a code.
@@ -81,7 +72,11 @@ func (d *document) labelled(i int) bool {
 			return true
 		case other.says.has(label|card) || other.says.has(unit) && other.end-other.start <= 3 && !other.says.has(expiry):
 			// In "the code for your order is X", the order is not what X is.
-			return isNumberSign(between) || (d.settingOf(i).direct < likely && other.sentence == it.sentence)
+			if isNumberSign(between) {
+				return true
+			}
+			set := d.settingOf(i)
+			return max(set.direct, set.leading) < likely && other.sentence == it.sentence
 		}
 	}
 	return false
@@ -105,14 +100,17 @@ func inExpression(s string, it item) bool {
 }
 
 // inProgram reports whether the text around it is punctuated like source code.
-func inProgram(s string, it item) bool {
-	const reach, enough = 250, 4
-	s = s[max(0, it.start-reach):min(len(s), it.end+reach)]
-	count := 0
-	for _, sign := range []string{"{", "}", " = ", ":=", "==", "()", "\n//", "\f//", ");", "\",\n"} {
-		count += strings.Count(s, sign)
+// It looks once for each block of text, however many values are in that.
+func (d *document) inProgram(it item) bool {
+	const block, reach, enough = 128, 200, 4
+	if start := it.start / block * block; d.program.end != start+block {
+		s, count := d.text[max(0, start-reach):min(len(d.text), start+block+reach)], 0
+		for _, sign := range [...]string{"{", "}", " = ", ":=", "==", "()", "\n//", "\f//", ");", "\",\n"} {
+			count += strings.Count(s, sign)
+		}
+		d.program.end, d.program.is = start+block, count >= enough
 	}
-	return count >= enough
+	return d.program.is
 }
 
 func (d *document) followsVerb(i int) bool {

@@ -1,6 +1,9 @@
 package classifiers
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // grade says how surely a noun such as "code" names a secret.
 type grade uint8
@@ -17,21 +20,23 @@ const (
 type topic struct {
 	says  cue
 	grade grade
+	// heading is the subject itself, for the model.
+	heading *document
 }
 
-func (t topic) with(other topic) topic { return topic{t.says | other.says, max(t.grade, other.grade)} }
+func (t topic) with(other topic) topic {
+	return topic{t.says | other.says, max(t.grade, other.grade), cmp.Or(other.heading, t.heading)}
+}
 
 func (d *document) asTopic() (t topic) {
 	for i, it := range d.items {
-		t = t.with(topic{it.says, d.gradeOf(i)})
+		t = t.with(topic{says: it.says, grade: d.gradeOf(i)})
 	}
+	t.heading = d
 	return t
 }
 
 func topicOf(heading string) topic { return scan(newView(heading, false), nil).asTopic() }
-
-// shortText is the most words of a mail that has only one thing to say.
-const shortText = 150
 
 // How many words away a cue still counts.
 const (

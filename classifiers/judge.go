@@ -17,8 +17,9 @@ const (
 // judge sets removeAs on the items that have to go. With everything set, the
 // text has not settled, and whatever could be a secret goes.
 func (d *document) judge(everything bool) {
-	for i := range d.items {
+	for i, it := range d.items {
 		d.gradeOf(i)
+		d.items[i].taken = (it.shape == digits || it.shape == mixed) && d.isIntroduced(it)
 	}
 	var doubtful [sure][]int
 	for i := range d.items {
@@ -30,9 +31,11 @@ func (d *document) judge(everything bool) {
 				it.removeAs = SignInLink
 			}
 		case it.shape >= digits:
-			if b := d.judgeCode(i); b == sure || everything {
+			switch b := d.judgeCode(i); {
+			case !everything && (b == no || d.isOnReceipt(i)):
+			case everything, b == sure:
 				it.removeAs = Code
-			} else if b != no {
+			default:
 				doubtful[b] = append(doubtful[b], i)
 			}
 		}
@@ -42,6 +45,7 @@ func (d *document) judge(everything bool) {
 			d.items[i].removeAs = Code
 		}
 	}
+	d.guessCode()
 }
 
 func (d *document) codeNear(i int) bool {
@@ -76,7 +80,7 @@ func (d *document) judgeCode(i int) belief {
 	named := max(set.direct, set.leading)
 	beyondDoubt := !hasLower(code) && !set.password && (named == certain || set.alone && set.passage == certain && len(code) == 6)
 	switch {
-	case !beyondDoubt && inProgram(d.text, it):
+	case !beyondDoubt && d.inProgram(it):
 		return no
 	case it.shape == digits:
 		return d.judgeDigits(i, set)
@@ -91,8 +95,6 @@ func (d *document) judgeCode(i int) belief {
 		return sure
 	case set.alone && set.passage >= likely:
 		return when(len(code) >= 5, sure) | when(len(code) < 5, probable)
-	case set.alone:
-		return when(!hasLower(code) && len(code) >= 6 && looksDrawn(code) && d.standsOutInShortText(i), probable)
 	case set.sentence == certain && len(code) >= 6 && !hasLower(code):
 		return probable
 	case named == bare && !set.password:
@@ -110,7 +112,7 @@ func when(condition bool, b belief) belief {
 
 func (d *document) judgeDigits(i int, set setting) belief {
 	code := compact(d.text[d.items[i].start:d.items[i].end])
-	year := len(code) == 4 && (strings.HasPrefix(code, "19") || strings.HasPrefix(code, "20"))
+	year := isYear(code)
 	named := max(set.direct, set.leading)
 	if set.passage < bare && len(code) != 6 && !set.alone && d.here.word > 2*sentenceSpan {
 		return no
@@ -127,7 +129,7 @@ func (d *document) judgeDigits(i int, set setting) belief {
 		return when(!year, sure) | when(year, probable)
 	case (named == bare || set.alone && set.passage == bare && len(code) > 4) && !year && d.addressesReader(i):
 		return sure
-	case set.alone && (passage | d.topic.says).has(auth|warning) && passage.has(enter|warning|expiry):
+	case set.alone && (passage | d.topic.says).has(auth) && passage.has(enter|warning|expiry):
 		return when(!year, probable) | when(year && d.followsColon(d.items[i]), possible)
 	case year:
 		return no
@@ -137,10 +139,13 @@ func (d *document) judgeDigits(i int, set setting) belief {
 		return when(!passage.has(offer), sure) // "Enter 123456 to sign in"
 	case set.passage == certain && len(code) >= 6:
 		return probable
-	case len(code) == 6 && d.here.word <= 2*sentenceSpan && ((sentence.has(auth|warning) || sentence.has(confirm) && d.isIntroduced(d.items[i])) && !passage.has(label) || d.isForeign(i)):
-		return probable
 	}
-	return when(set.alone && len(code) > 4 && d.standsOutInShortText(i), probable)
+	return when(len(code) == 6 && d.here.word <= 2*sentenceSpan && !passage.has(label) &&
+		(sentence.has(auth|warning) || sentence.has(confirm) && d.isIntroduced(d.items[i])), probable)
+}
+
+func isYear(number string) bool {
+	return len(number) == 4 && (strings.HasPrefix(number, "19") || strings.HasPrefix(number, "20"))
 }
 
 // judgeWord takes what could be a word only from the very place where a code was announced.
@@ -152,13 +157,14 @@ func (d *document) judgeWord(i int, set setting) belief {
 	odd := m.digits > 0 || m.upper > 1 || m.caseChanges > 0 || strings.Count(word, "-") > 1
 	leads := set.leading == certain && isCopula(d.wordAfter(i))
 	switch {
-	case isCommonWord(word), m.lower == 0 && !set.alone && !hasLower(d.text[max(0, it.start-12):min(len(d.text), it.end+12)]):
+	case isCommonWord(word), m.lower == 0 && !set.alone && d.amidCapitals(it):
 		return no
 	case odd && (set.direct >= likely && d.isIntroduced(it) || leads):
 		return probable
 	case odd && set.direct >= likely && (m.lower == 0 && len(word) > 5 || m.digits > 0):
 		return possible
-	case leads && !isUpper(word[0]), set.direct == certain && d.isIntroduced(it) && endsClause(d.text, it.end):
+	case leads && !isUpper(word[0]), set.direct == certain && d.isIntroduced(it) && endsClause(d.text, it.end),
+		set.direct == likely && !set.password && d.followsColon(it) && isBreak(at(d.text, it.end)) && len(word) >= 6 && m.upper == 0:
 		return possible
 	case set.alone && set.passage >= likely && d.here.word > 1:
 		return when(odd && len(word) >= 5 && d.announced(i) || d.followsColon(it) && set.passage == certain, possible)

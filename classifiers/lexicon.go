@@ -35,6 +35,7 @@ const (
 	card    // and payment cards
 	footer  // labels an ordinary link
 	unit
+	idiom // holds a cue word, and says nothing: "in order to"
 
 	auth = signIn | verify | once | reset | secure
 )

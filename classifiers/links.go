@@ -1,7 +1,5 @@
 package classifiers
 
-import "strings"
-
 // judgeLink says as what the link items[i] has to go, if it has to. A link that
 // anyone could have typed always stays: only one with a random part can be a key.
 func (d *document) judgeLink(i int) Kind {
@@ -17,6 +15,7 @@ func (d *document) judgeLink(i int) Kind {
 
 	// A click tracker or a short link: only the words around it can tell.
 	l := d.labelOf(i)
+	l.keyed = url.keyed
 	switch all := l.own | l.lead | d.topic.says; {
 	case !d.opensAccount(i, l):
 		return ""
@@ -31,10 +30,19 @@ type linkLabel struct {
 	own    cue  // its label, or the few words before it
 	lead   cue  // the text since the last link
 	offers bool // a phrase in that text offers a way into an account
+	keyed  bool // the URL itself speaks of a token
 	onPage bool // it is on a line of a browser's tree
 }
 
+// opensAccount lets plain words decide. Where they only hint, the model has to
+// agree, and where they say nothing it decides alone.
 func (d *document) opensAccount(i int, l linkLabel) bool {
+	switch {
+	case grantsAccess(l.own):
+		return true
+	case l.own.has(footer|booking|offer) && !l.own.has(auth|invite|password):
+		return false
+	}
 	passage, _ := d.near(i, 2*passageSpan)
 	subject := d.topic.says
 	if d.items[i].word > 6*passageSpan {
@@ -43,45 +51,27 @@ func (d *document) opensAccount(i int, l linkLabel) bool {
 	// Guarded is how senders of keys write: "expires in an hour", "if this was not you".
 	guarded := passage.has(warning) || passage.has(expiry) && passage.has(linkWord) && !passage.has(offer)
 	says := l.own | l.lead
-	switch {
-	case grantsAccess(l.own):
-		return true
-	case l.own.has(footer|booking|offer) && !l.own.has(auth|invite):
-		return false
-	case l.onPage: // where every site has its "Sign in"
+	if l.onPage { // where every site has its "Sign in"
 		return guarded && asksForAccess(says)
-	case l.offers, grantsAccess(subject), subject.has(signIn|verify) && !subject.has(offer|booking):
-		return true
-	case (says | subject).has(invite):
-		return !(passage | subject).has(booking|offer) && (l.own.has(invite) || passage.has(expiry|warning|linkWord|account|mailbox))
-	case d.here.word < shortText && !(passage | subject).has(booking|offer) && isCallToAction(l, passage, subject):
-		return true
-	case d.isForeignButton(i, passage|subject):
-		return true
-	case asksForAccess(says):
-		return guarded || asksForAccess(subject) && l.own.has(auth|confirm) || subject.has(password)
 	}
-	return guarded && (asksForAccess(subject) || subject.has(password) ||
-		passage.has(warning) && says.has(linkWord) && (says.has(account) || grantsAccess(passage)))
-}
-
-// isCallToAction judges the link of a short mail, which exists for the sake of
-// it. A few words about an account are enough there, whatever the verb is.
-func isCallToAction(l linkLabel, passage, subject cue) bool {
-	return subject.has(password|reset) || l.own.has(password|reset) && passage.has(linkWord|account|expiry) || passage.has(warning) ||
-		(l.own|subject).has(account) && passage.has(linkWord|auth|confirm) ||
-		passage.has(password|account) && passage.has(linkWord) && (passage|subject).has(auth|confirm|password) ||
-		passage.has(invite) && passage.has(expiry)
-}
-
-// isForeignButton is the rule for languages that the vocabulary lacks: a short
-// mail with none of the commonest words, whose one link hides behind a label.
-func (d *document) isForeignButton(i int, says cue) bool {
-	if d.here.word < 12 || d.here.word >= shortText || says.has(your|enter|linkWord|label|footer) ||
-		!oneOf(at(d.text, d.items[i].start-1), "<\x01") || strings.Contains(d.text, " the ") || strings.Contains(d.text, " you") {
-		return false
+	ordinary := (says | subject).has(booking | offer)
+	plain := l.offers || grantsAccess(subject) || l.own.has(invite) && !ordinary || guarded && (asksForAccess(says|subject) && !ordinary || l.own.has(auth))
+	odds, ok := d.odds(i)
+	switch {
+	case !ok:
+		return plain
+	case plain:
+		return odds > oddsVeto
+	case ordinary:
+		return odds > oddsOrdinary
+	case subject.has(signIn | verify | reset | password), (says | subject).has(invite), l.own.has(verify | reset), guarded, l.keyed:
+		return odds > oddsHinted
 	}
-	return strings.Count(d.text, "://") == 1
+	// With hardly a word to go by, the model has only its bias.
+	if d.here.word < 8 && d.topic.heading == nil {
+		return odds > oddsOrdinary
+	}
+	return odds > oddsLink && (at(d.text, d.items[i].start-1) == anchorMark || !d.inProgram(d.items[i]))
 }
 
 // grantsAccess reports whether a phrase that says this offers a way into an account.

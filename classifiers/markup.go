@@ -85,6 +85,9 @@ func (v *view) readTag(i int) int {
 			return i + 4 + short + 3 // templates leave these in the middle of words
 		}
 	}
+	if end := declarationEnd(s, i); end > i && v.html {
+		return end
+	}
 	t, ok := parseTag(s, i, v.html, nil)
 	if !ok {
 		return i
@@ -99,6 +102,18 @@ func (v *view) readTag(i int) int {
 		return skip(s, t.end, func(b byte) bool { return b != '<' })
 	}
 	return t.end
+}
+
+// declarationEnd is the end of the doctype, or of either edge of a conditional comment, at s[i]. It is i if there is none.
+func declarationEnd(s string, i int) int {
+	for _, start := range [...]string{"<!doctype html", "<!--[if ", "<![endif]"} {
+		if at(s, i+1) == '!' && strings.EqualFold(s[i:min(len(s), i+len(start))], start) {
+			if end := skip(s, i+1, func(b byte) bool { return b != '<' && b != '>' }); at(s, end) == '>' {
+				return end + 1
+			}
+		}
+	}
+	return i
 }
 
 // readAttribute adds a value to the view if a reader may be shown it or led by it.

@@ -16,7 +16,7 @@ func numberAt(s string, i, end int) (shape, int) {
 			// An amount, a date, a time or a version.
 			return nothing, skip(s, end, func(b byte) bool { return isDigit(b) || oneOf(b, ",:/-") })
 		}
-		joined := gap == '-' || gap == ' ' && size < 5 && (count < 4 || group >= size) || isBreak(gap) && size == 1 && group == 1
+		joined := gap == '-' || gap == ' ' && size < 5 && (count < 4 || group >= size || s[i] == '0' && group == 3) || isBreak(gap) && size == 1 && group == 1
 		if !joined || letterSize(s, next) > 0 {
 			break
 		}

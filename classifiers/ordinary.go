@@ -27,6 +27,8 @@ func ordinaryWords() []wordGroup {
 			meeting webinar event appointment calendar
 			bestell* auftrag* rechnung* sendung* buchung* reservier* flug* commande facture suivi colis réservation pedido factura fatura seguimiento rastre* reserva vuelo
 			ordine fattura spedizione prenotazione factuur boeking* zamówieni* rezerwac* objednáv* sipariş* pesanan заказ* замовлен* бронирован* отслежив*
+			faktur* fatur* számla* lasku* arve sąskait* encomenda* comanda comandă comenzii ordre beställning* tilaus* rendelés* narudž* naroč* porudž* užsakym* pasūtīj* tellimus* đơn_hàng hóa_đơn
+			поръчк* поруџ* παραγγελ* τιμολογ* سفارش فاکتور فاتورة الفاتورة شحن הזמנתך חשבונית ऑर्डर অর্ডার ஆர்டர் ඇණවුම คำสั่งซื้อ ใบเสร็จ 发票 發票 請求書 領収 配送 배송 영수증
 			订单 訂單 快递 运单 取件 预订 注文 予約 追跡 주문 예약 송장`},
 		{label | offer, `promo* discount* coupon* voucher* offer offers sale savings save gift referral redeem rebate deal deals free_shipping at_checkout
 			rabat* gutschein* aktions* réduction remise descuento cupón cupom desconto sconto korting* slev* zniżk* kupon* indirim alennus* kedvezmény* diskon giảm_giá
@@ -37,6 +39,7 @@ func ordinaryWords() []wordGroup {
 			manage settings view track download app_store google_play facebook twitter instagram linkedin youtube tiktok logo
 			abbestellen datenschutz* impressum hilfe kontakt* désabonner désinscri* confidentialité aide ayuda privacidad baja ajuda privacidade aiuto
 			отписат* помощ* поддержк* 退订 帮助 隐私 配信停止 ヘルプ 수신거부`},
+		{idiom, `in_order_to in_order_for in_case in_the_event`},
 		{unit, `usd eur gbp jpy inr rub chf cad aud brl pln sek kr zł dollars euros euro pounds yen rs руб* 元 円 원 年 년
 			seconds hours days years points miles users people customers lines bytes kb mb gb ms px times items words`},
 	}

@@ -15,6 +15,8 @@ type item struct {
 	removeAs Kind
 	// anySymbol is set on a password, which goes on up to the next space.
 	anySymbol bool
+	// taken is set on a number that a colon or an "is" introduces, which is then the value of any noun before it.
+	taken bool
 }
 
 // place counts what comes before an item. Distances are in words and not in
@@ -29,6 +31,12 @@ type document struct {
 	here  place // at the end of the scan, the size of the text
 	known *secrets
 	topic topic
+
+	program struct { // the last block that inProgram looked at
+		end int
+		is  bool
+	}
+	reading *reading // by the model, once it has been asked
 
 	words      *lexicon
 	seekCopies bool

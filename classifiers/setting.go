@@ -20,9 +20,8 @@ func (d *document) settingOf(i int) setting {
 		if other.grade >= bare && !blocked && d.introduces(*other, it) && other.grade > set.direct {
 			set.direct, set.password = other.grade, !other.says.has(noun)
 		}
-		blocked = blocked || other.grade == benign || other.shape == codeNote ||
-			(other.shape == digits || other.shape == mixed) && (d.followsColon(*other) || isCopula(d.wordBefore(*other)))
-		set.include(*other, it)
+		blocked = blocked || other.grade == benign || other.shape == codeNote || other.taken
+		set.include(other, &it)
 	}
 	blocked = false
 	for other := range d.around(i, 1, sentenceSpan) {
@@ -33,12 +32,15 @@ func (d *document) settingOf(i int) setting {
 			blocked = true
 		}
 		blocked = blocked || other.shape == digits || other.shape == codeNote
-		set.include(*other, it)
+		set.include(other, &it)
 	}
 	return set
 }
 
-func (set *setting) include(noun, candidate item) {
+func (set *setting) include(noun, candidate *item) {
+	if noun.grade <= set.sentence {
+		return
+	}
 	set.passage = max(set.passage, noun.grade)
 	if noun.sentence == candidate.sentence && max(noun.word-candidate.word, candidate.word-noun.word) <= sentenceSpan &&
 		max(noun.line-candidate.line, candidate.line-noun.line) <= 1 {

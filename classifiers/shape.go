@@ -142,6 +142,8 @@ func classify(code string, evenGroups bool) shape {
 	m := measure(code)
 	size := m.digits + m.upper + m.lower
 	switch {
+	case m.digits == 4 && m.kindChanges == 1 && strings.EqualFold(code[:2], "xx") && len(strings.TrimLeft(code, "xX")) == 4:
+		return nothing // the end of a card's number
 	case size < 4 || m.foreign || m.caseChanges > 0 && isCamelCase(code):
 		return nothing
 	case size > 12 && (!evenGroups || size > 24):

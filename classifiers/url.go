@@ -59,6 +59,8 @@ type anatomy struct {
 	token string
 	// opaque says that the URL has a part that nobody could guess.
 	opaque bool
+	// keyed says that it calls that part a token, a key or the like.
+	keyed bool
 	// ordinary says that it names an ordinary purpose.
 	ordinary bool
 }
@@ -179,6 +181,7 @@ func (r *urlReader) segment(part string, inQuery bool) {
 		if m := measure(part); len(part) >= 6 && len(part) <= 12 && m.kindChanges+m.caseChanges >= 2 && compact(part) == part && !isCamelCase(part) {
 			r.opaque = true // a short link
 		}
+		r.keyed = r.keyed || part == "token"
 		r.name(part)
 		return
 	}
@@ -195,7 +198,7 @@ func (r *urlReader) parameter(name, value string) {
 	}
 	token := tokenIn(value)
 	named := r.words.secretName[name] || r.words.credential[name] || strings.HasSuffix(name, "token")
-	if token == "" && named && len(name) > 2 && len(value) >= 6 && (!pronounceable(value) || measure(value).digits > 0) {
+	if token == "" && named && len(name) > 2 && len(value) >= 6 && (!pronounceable(value) || measure(value).digits > 0 || len(value) >= 16 && measure(value).caseChanges > 0 && measure(value).upper*4 > len(value)) {
 		token = value
 	}
 	if token == "" {
@@ -211,6 +214,7 @@ func (r *urlReader) parameter(name, value string) {
 			r.purpose = ResetLink
 		}
 	}
+	r.keyed = r.keyed || named && len(name) > 2
 	if named && len(token) > len(r.credential) {
 		r.credential = token
 	}

@@ -17,7 +17,7 @@ func secretWords() []wordGroup {
 			six_digits 6_digits
 			код* рамз* κωδικ* կոդ* კოდ mã_của_bạn mã_số mã_này nhập_mã
 			码 碼 代码 代碼 コード 코드 รหัส رمز كود کد کوڈ קוד कोड কোড குறியீ కోడ్ ಕೋಡ್ കോഡ કોડ ਕੋਡ ኮድ කේත កូដ ລະຫັດ ကုဒ် सङ्केत`},
-		{secretNoun | noun, `otp otps totp passcode* pass_code* mtan smstan pushtan tan_code tan_nummer access_code* sms_code* smscode* sms_kod*
+		{secretNoun | noun, `otp otps totp passcode* pass_code* mtan smstan pushtan tac_code nombor_tac kod_tac ihre_tan die_tan tan_lautet tan_code tan_nummer access_code* sms_code* smscode* sms_kod*
 			2fa_code* mfa_code* auth_code* guard_code* backup_code* login_token* reset_token* sign_in_token* security_token magic_code*
 			device_code pairing_code unlock_code* registration_code* signup_code* sign_up_code* secret_code* launch_code
 			zugangscode* zugriffscode* freigabecode* toegangscode* code_d'accès code_secret código_de_acceso código_de_acesso codice_di_accesso
@@ -31,14 +31,14 @@ func secretWords() []wordGroup {
 			wagwoord* salasõn* lykilorð* fjalëkalim* cyfrinair* pasfhocal pasvort* contrasinal* lozinc* şifrə* құпия_сөз* нууц_үг* գաղտնաբառ* პაროლ συνθηματικ*
 			رمز_عبور كلمة_مرور پاس_ورڈ संकेतशब्द கடவுச்சொல் పాస్వర్డ్ ಪಾಸ್ವರ್ಡ್ പാസ്വേഡ මුරපද ពាក្យសម្ងាត់ ລະຫັດຜ່ານ စကားဝှက် የይለፍ
 			密码 密碼 口令 パスワード 비밀번호 รหัสผ่าน كلمة_المرور كلمة_السر گذرواژه پاسورڈ סיסמ पासवर्ड পাসওয়ার্ড`},
-		{figure, `number token nummer numéro numero номер`},
+		{figure, `number token key nummer nombor nomor nambari numéro numero номер`},
 		{signIn, `sign_in signin signing_in sign_into sign_on sign_up signup log_in login* log_into logging_in log_on logon sign_you_in log_you_in sign_me_in log_me_in
 			anmeld* anzumelden einlog* einzuloggen inlog* in_te_loggen aanmeld* connexion connecter connectez identifiez
 			iniciar_sesión inicia_sesión inicie_sesión inicio_de_sesión acceder ingresar iniciar_sessão acessar entrar accedi accedere accesso
 			logowani* zalog* přihlá* přihlas* prihlá* prijav* bejelentkez* belépés* kirjaut* logga_in logg_inn logge_inn log_ind logge_ind innlogg*
 			giriş* oturum_aç* conectare masuk đăng_nhập prisijung* pieteikšan* sisselogi* kuingia вход* войти войдите вхід* увійти σύνδεσ* συνδεθ*
 			登录 登入 登錄 登陆 ログイン サインイン 로그인 เข้าสู่ระบบ الدخول ورود כניסה התחבר लॉगिन लॉग_इन साइन_इन লগইন`},
-		{verify, `verif* vérif* validate validation valider validar validación validação activate activation* activer activez activar activa activación
+		{verify, `verif* vérif* validate validation valider validar validación validação activate activation* aktivuj* aktivir* перевірте aktifleştir* aktiviz* activează activați aktywow* активуй* идэвхжүүл* 활성화 有効化 kuthibitisha activer activez activar activa activación
 			ativar ative ativação attiva* aktivier* aktiver* aktivac* aktivál* aktivasi aktywa* aktywu* activeer* activatie* aktivoi* etkinleştir*
 			weryfik* zweryfik* ověř* overova* overen* overte provjer* ellenőrz* vahvist* varmenn* doğrula* tasdiq* təsdiq* patvirtin* apstiprin* kinnit*
 			pengesahan sahkan uthibitisho thibitisha staðfest* egiazta* xác_minh xác_thực kích_hoạt
@@ -73,7 +73,7 @@ func secretWords() []wordGroup {
 			почт* пошт* адрес* имейл* 邮箱 郵箱 邮件 郵件 メール 이메일 อีเมล بريد ایمیل אימייל ईमेल`},
 		{verify | account, `set_up_account set_up_your_account account_setup create_account create_your_account complete_your_registration
 			complete_registration finish_signing_up claim_your_account`},
-		{warning, `not_share don't_share dont_share never_share not_give don't_give not_disclose not_forward don't_forward with_anyone to_anyone never_ask
+		{warning, `not_tell don't_tell never_tell not_share don't_share dont_share never_share not_give don't_give not_disclose not_forward don't_forward with_anyone to_anyone never_ask
 			didn't_request not_request didn't_ask not_ask_for didn't_try not_try_to didn't_make not_make_this not_initiate didn't_initiate didn't_sign not_sign_up didn't_create not_create_an
 			wasn't_you was_not_you not_recognize not_recognise ignoreer* ignorir* ignorē* ignorat* huomiotta overse bortse ignore_this disregard_this safely_ignore* only_be_used_once works_once
 			ignorier* niemandem nicht_weiter* nicht_angefordert ignorer ignorez ne_partagez ne_le_partagez ne_communiquez ne_le_communiquez

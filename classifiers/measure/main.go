@@ -2,34 +2,23 @@
 //
 //	go run ./classifiers/measure [-misses SOURCE] FOLDER
 //
-// It reads those of mail-codes.jsonl, mail-ordinary.jsonl and keep-numbers.jsonl
-// that are in FOLDER. Each line has "text", and may have "subject", "html",
-// "source", "secrets" (which must go) and "keep" (which must stay).
+// Package labelled describes FOLDER.
 package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/gatehouse/gatehouse/classifiers"
+	"github.com/gatehouse/gatehouse/classifiers/internal/labelled"
 )
-
-type row struct {
-	classifiers.Message
-	Source        string
-	Secrets, Keep []string
-}
 
 // share is so many out of so many.
 type share struct{ part, whole int }
@@ -59,19 +48,13 @@ func main() {
 }
 
 func run(folder, misses string) error {
-	var rows []row
-	for _, name := range []string{"mail-codes", "mail-ordinary", "keep-numbers"} {
-		more, err := load(folder, name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		rows = append(rows, more...)
+	rows, err := labelled.Load(folder)
+	if err != nil {
+		return err
 	}
-	if len(rows) == 0 {
-		return errors.New("no data; give the folder that holds mail-codes.jsonl")
-	}
-	scores := map[string]*score{}
+	scores, total := map[string]*score{}, score{}
 	for _, r := range rows {
+		total.add(r)
 		scores[r.Source] = cmp.Or(scores[r.Source], &score{})
 		if got, right := scores[r.Source].add(r); !right && r.Source == misses {
 			fmt.Printf("secrets %q, keep %q: %q\n\n", r.Secrets, r.Keep, got)
@@ -82,29 +65,12 @@ func run(folder, misses string) error {
 	for _, source := range slices.Sorted(maps.Keys(scores)) {
 		fmt.Fprintf(table, "%s\t%v\t%v\t%v\n", source, scores[source].removed, scores[source].kept, scores[source].changed)
 	}
+	fmt.Fprintf(table, "all\t%v\t%v\t%v\n", total.removed, total.kept, total.changed)
 	fmt.Fprintf(table, "\n%.1f MB/s on one core\n", speed(rows))
 	return table.Flush()
 }
 
-// load splits a file without sources into its odd and even lines, so that one half can be held out.
-func load(folder, name string) (rows []row, err error) {
-	file, err := os.Open(filepath.Join(folder, name+".jsonl"))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	for decoder := json.NewDecoder(file); decoder.More(); {
-		var r row
-		if err := decoder.Decode(&r); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name(), err)
-		}
-		r.Source = cmp.Or(r.Source, name+[]string{"/odd", "/even"}[len(rows)%2])
-		rows = append(rows, r)
-	}
-	return rows, nil
-}
-
-func (s *score) add(r row) (got string, right bool) {
+func (s *score) add(r labelled.Mail) (got string, right bool) {
 	filtered, removals := classifiers.RemoveCodes(r.Message)
 	got, right = filtered.Subject+"\n"+filtered.Text+"\n"+filtered.HTML, true
 	for _, secret := range r.Secrets {
@@ -123,8 +89,8 @@ func (s *score) add(r row) (got string, right bool) {
 }
 
 // speed is the best of several passes over all rows, in MB/s.
-func speed(rows []row) (best float64) {
-	for range 10 {
+func speed(rows []labelled.Mail) (best float64) {
+	for range 5 {
 		size, start := 0, time.Now()
 		for _, r := range rows {
 			classifiers.RemoveCodes(r.Message)
