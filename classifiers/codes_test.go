@@ -96,6 +96,29 @@ func TestRandomCodesGo(t *testing.T) {
 	}
 }
 
+func TestRandomLinksGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	const lower, digits = "abcdefghijklmnopqrstuvwxyz", "0123456789"
+	for _, alphabet := range []string{digits + "abcdef", lower + digits, lower + strings.ToUpper(lower), lower + strings.ToUpper(lower) + digits + "-_"} {
+		for _, size := range []int{16, 20, 32, 64} {
+			missed := []string{}
+			for i := range 1000 {
+				token := make([]byte, size)
+				for n := range token {
+					token[n] = alphabet[random.IntN(len(alphabet))]
+				}
+				text := "Reset your password: https://acme.test/" + []string{"r/", "?k="}[i%2] + string(token)
+				if _, removals := classifiers.RemoveCodes(classifiers.Message{Text: text}); len(removals) != 1 {
+					missed = append(missed, string(token))
+				}
+			}
+			if len(missed) > 5 {
+				t.Errorf("%d of %s: %d in 1000 missed, such as %q", size, alphabet, len(missed), missed[:4])
+			}
+		}
+	}
+}
+
 // properties holds for any input.
 func properties(t *testing.T, m classifiers.Message) {
 	once, removals := classifiers.RemoveCodes(m)

@@ -70,7 +70,9 @@ func (d *document) labelled(i int) bool {
 			return false
 		case other.grade == benign:
 			return true
-		case other.says.has(label|card) || other.says.has(unit) && other.end-other.start <= 3 && !other.says.has(expiry):
+		case other.says.has(unit) && other.end-other.start <= 3 && !other.says.has(expiry) && isNumberSign(between):
+			return true // a currency
+		case other.says.has(label | card):
 			// In "the code for your order is X", the order is not what X is.
 			if isNumberSign(between) {
 				return true

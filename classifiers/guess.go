@@ -112,6 +112,9 @@ func (d *document) standsOut(it item, alone bool) bool {
 		return false
 	case it.shape != wordy:
 		return setOff || m.lower == 0 || m.upper == 0 || d.here.word <= 2*sentenceSpan // else a name in a program
+	case !setOff, len(value) < 6, isCommonWord(value):
+		return false
 	}
-	return setOff && len(value) >= 6 && !isCommonWord(value) && (alone || !d.amidCapitals(it)) && (m.upper > 2 || m.digits > 0)
+	// Not "Pixel9", as in a notice of a new device.
+	return alone && (m.upper > 2 || m.digits > 0) || !d.amidCapitals(it) && (m.upper > 2 || isDigit(value[0]))
 }

@@ -249,12 +249,20 @@ func tokenIn(text string) (token string) {
 		}
 		start = end + 1
 	}
-	if token == "" && len(text) >= 16 { // such as a UUID, or base64 with many dashes
-		if m := measure(text); m.kindChanges+m.caseChanges >= 5 && (m.kindChanges+m.caseChanges)*8 >= len(text) {
-			return text
-		}
+	if token == "" && len(text) >= 16 && looksEncoded(text) {
+		return text
 	}
 	return token
+}
+
+// looksEncoded is for what has no long run, such as a UUID, or base64 with many dashes.
+func looksEncoded(text string) bool {
+	m := measure(text)
+	changes := m.kindChanges + m.caseChanges
+	if changes >= 5 && changes*8 >= len(text) {
+		return true
+	}
+	return m.caseChanges > 0 && !strings.ContainsAny(text, " .") && (m.upper*4 >= len(text) || changes*6 >= len(text) && !isCamelCase(text))
 }
 
 func looksRandom(run string) bool {

@@ -23,7 +23,7 @@ func secretWords() []wordGroup {
 			zugangscode* zugriffscode* freigabecode* toegangscode* code_d'accès code_secret código_de_acceso código_de_acesso codice_di_accesso
 			clave_dinámica clave_de_acceso clave_de_seguridad clave_temporal kod_dostępu код_доступ* přístupový_kód
 			mã_xác_minh mã_xác_thực mã_xác_nhận mã_đăng_nhập mã_bảo_mật mã_kích_hoạt mã_otp
-			验证码 驗證碼 校验码 校驗碼 动态码 動態碼 动态密码 動態密碼 认证码 認證碼 确认码 確認碼 激活码 登录码 随机码 短信码 检验码
+			رمز_پویا رمز_دوم 验证码 驗證碼 校验码 校驗碼 动态码 動態碼 动态密码 動態密碼 认证码 認證碼 确认码 確認碼 激活码 登录码 随机码 短信码 检验码
 			認証コード 認証番号 確認コード 確認番号 パスコード 暗証番号 ワンタイム 인증번호 인증_번호 인증코드 인증_코드 확인_코드 보안코드 ओटीपी ওটিপি`},
 		{password, `password* passphrase passwort* kennwort* wachtwoord* mot_de_passe contraseña* clave senha* palavra_passe contrasenya
 			parola* parol* hasło hasła heslo hesla geslo gesla lozink* jelszó* jelszav* salasan* lösenord* passord* adgangskode* şifre*
@@ -37,8 +37,10 @@ func secretWords() []wordGroup {
 			iniciar_sesión inicia_sesión inicie_sesión inicio_de_sesión acceder ingresar iniciar_sessão acessar entrar accedi accedere accesso
 			logowani* zalog* přihlá* přihlas* prihlá* prijav* bejelentkez* belépés* kirjaut* logga_in logg_inn logge_inn log_ind logge_ind innlogg*
 			giriş* oturum_aç* conectare masuk đăng_nhập prisijung* pieteikšan* sisselogi* kuingia вход* войти войдите вхід* увійти σύνδεσ* συνδεθ*
-			登录 登入 登錄 登陆 ログイン サインイン 로그인 เข้าสู่ระบบ الدخول ورود כניסה התחבר लॉगिन लॉग_इन साइन_इन লগইন`},
-		{verify, `verif* vérif* validate validation valider validar validación validação activate activation* aktivuj* aktivir* перевірте aktifleştir* aktiviz* activează activați aktywow* активуй* идэвхжүүл* 활성화 有効化 kuthibitisha activer activez activar activa activación
+			登录 登入 登錄 登陆 ログイン サインイン 로그인 เข้าสู่ระบบ الدخول ورود כניסה התחבר लॉगिन लॉग_इन साइन_इन লগইন
+			daxil_ol* kirish* hyr mewngofnodi innskrá* saioa_hasi mag_sign_in vstop* кіру нэвтрэх најав* пријав* մուտք* შესვლა لاگ_ان سائن_ان लगइन লগ_ইন সাইন_ইন લૉગિન લોગિન સાઇન_ઇન ਲੌਗਇਨ ਲਾਗਿਨ ਸਾਈਨ_ਇਨ ଲଗଇନ
+			உள்நுழை లాగిన్ సైన్_ఇన్ ಲಾಗಿನ್ ಸೈನ್_ಇನ್ ലോഗിൻ സൈൻ_ഇൻ පුරන්න පිවිසෙන්න ເຂົ້າສູ່ລະບົບ ចូលគណនី`},
+		{verify, `verif* vérif* validate validation valider validar validación validação activate activation* aktivuj* aktivir* перевірте aktivləş* faollash* सक्रिय সক্রিয় સક્રિય செயல்படுத்த సక్రియ ಸಕ್ರಿಯ സജീവമാക്ക සක්රිය ధ్రువీకరణ فعالسازی فعال_سازی הפעלת เปิดใช้งาน aktifleştir* aktiviz* activează activați aktywow* активуй* идэвхжүүл* 활성화 有効化 kuthibitisha activer activez activar activa activación
 			ativar ative ativação attiva* aktivier* aktiver* aktivac* aktivál* aktivasi aktywa* aktywu* activeer* activatie* aktivoi* etkinleştir*
 			weryfik* zweryfik* ověř* overova* overen* overte provjer* ellenőrz* vahvist* varmenn* doğrula* tasdiq* təsdiq* patvirtin* apstiprin* kinnit*
 			pengesahan sahkan uthibitisho thibitisha staðfest* egiazta* xác_minh xác_thực kích_hoạt
@@ -64,7 +66,11 @@ func secretWords() []wordGroup {
 			безопасност* безпеки авториз* аутентиф* защитн* ασφαλείας 安全 授权 セキュリティ 보안 ความปลอดภัย الأمان امنیتی אבטחה सुरक्षा`},
 		{confirm, `confirm* approve stadfest* tabbatar bestätig* bevestig* conferm* potwierd* potvr* potrd* megerősít* bekräft* bekreft* bekræft* onay* konfirm* xác_nhận
 			kumpirm* ikumpirma cadarnh* deimhni* berretsi* подтвер* пацвердз* баталгааж* підтверд* потвър* потврд* επιβεβα* 确认 確認 확인 تأكيد אישור לאשר पुष्टि নিশ্চিত உறுதி నిర్ధార ದೃಢೀಕರ സ്ഥിരീകര තහවුරු បញ្ជាក់ ຢືນຢັນ အတည်ပြု`},
-		{invite, `invite invited invitation einladung eingeladen invité invitación invitado convite convid* invito invitato uitnodiging uitgenodigd zaprosz* pozvánk* приглашени* 邀请 招待 초대`},
+		{invite, `invite invited invitation einladung eingeladen invité invitación invitado convite convid* invito invitato uitnodiging uitgenodigd zaprosz* pozvánk* приглашени*
+			invitasjon* inviter* invitere* inbjud* bjudit kutsu* kutse* meghív* invitați* invitat* davet* dəvət* pozivnic* poziv* pozvan* povabil* vabilo ielūg* uzaicin* pakviet* pakvies* kvietim*
+			undangan mengundang diundang jemputan menjemput imbitasyon imbitahan inimbitahan mwaliko umealikwa uitnodig* gonbida* ftes* boð boðið gwahodd* lời_mời mời_bạn taklif*
+			пригласи* приглаша* запрош* запроси* покан* позивниц* шақыр* урилга πρόσκλησ* προσκάλ* հրավ* მოწვევ دعوة لدعوتك دعوت הזמין מוזמן आमंत्र निमंत्र आमन्त्र আমন্ত্র અમંત્ર આમંત્ર ਸੱਦਾ ନିମନ୍ତ୍ର
+			அழைப்ப ఆహ్వాన ಆಹ್ವಾನ ക്ഷണ ආරාධනා คำเชิญ เชิญคุณ អញ្ជើញ 邀请 邀請 招待 초대`},
 		{account, `account accounts akaunt* akanti уліков* একাউন্ট konto* konta konts kontu compte cuenta conta contul* hesab* hesap* akun akaun tilisi tilin tilille tunnu* paskyr* fiók* účet účt* račun* nalog*
 			rekening llogari* reikning* aðgang* cyfrif cuntas tài_khoản akaunti hisob*
 			аккаунт* акаунт* учётн* обліков* профил* налог сметка тіркелгі* бүртгэл* λογαριασμ* հաշիվ* հաշվ* ანგარიშ
@@ -80,7 +86,8 @@ func secretWords() []wordGroup {
 			ignora ignorar ignorá* ignorálo no_compartas no_lo_compartas no_comparta no_solicit* não_compartilhe não_partilhe não_solicit* non_condivid* non_hai_richiesto
 			negeren negeer met_niemand zignor* nikomu ignoruj* ignorera ignorere figyelmen_kívül paylaşma* kimseyle abaikan jangan bỏ_qua không_chia_sẻ
 			никому нікому игнорир* проигнорир* ігнор* проігнор* не_сообщайте не_запрашивали αγνοήσ*
-			请勿 請勿 切勿 泄露 洩漏 忽略 非本人 心当たり 無視 第三者 무시 타인 ห้าม تجاهل تشارك نادیده התעלם שתף साझा अनदेखा`},
+			请勿 請勿 切勿 泄露 洩漏 忽略 非本人 心当たり 無視 第三者 무시 타인 ห้าม تجاهل تشارك نادیده התעלם שתף साझा अनदेखा
+			नज़रअंदाज़ दुर्लक्ष উপেক্ষা અવગણ ਅਣਡਿੱਠ ଅଣଦେଖା புறக்கணி విస్మరి ನಿರ್ಲಕ್ಷಿ അവഗണി නොසලකා نظر_انداز เพิกเฉย mengabaikan balewalain puuza* prezr* zanemar* se_bort à_personne`},
 		{expiry, `expir* valid_for valid_until gültig* läuft_ab valable válid* caduc* vence scade* geldig verloopt vervalt ważny wygas* platn* platí vyprší érvényes
 			giltig gyldig voimassa vanhen* geçerli valabil berlaku kedaluwarsa hết_hạn hiệu_lực действ* дійсн* истека* ισχύει λήγει
 			有效 过期 過期 有効 유효 만료 หมดอายุ صالح معتبر תוקף मान्य`},
