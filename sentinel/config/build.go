@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/gatehouse/gatehouse/internal/spelling"
+	"github.com/gatehouse/gatehouse/sentinel/config/registry"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
@@ -24,13 +25,14 @@ type builder struct {
 	profile  Profile
 	settings policy.Settings
 	included []string
-	// stamps are of every file that was read or looked for.
-	stamps []stamp
+	sources
+	registries *registry.Finder
 }
 
-func build(options *Options, name string) (*Profile, []stamp, error) {
+func (l *Loader) build(name string) (*Profile, sources, error) {
+	options := &l.options
 	b := &builder{
-		Options: options,
+		Options: options, registries: l.registries,
 		profile: Profile{Monitor: true, CardWindow: 5 * time.Minute},
 		settings: policy.Settings{
 			AskTimeout: 2 * time.Minute, TaintedBytes: 1 << 20, Routes: map[policy.HostPattern]string{}, OwnPorts: options.OwnPorts(),
@@ -44,22 +46,29 @@ func build(options *Options, name string) (*Profile, []stamp, error) {
 		err = b.include(name)
 	}
 	if err != nil {
-		return nil, b.stamps, err
+		return nil, b.sources, err
 	}
 	b.profile.Policy = policy.New(b.settings)
-	return &b.profile, b.stamps, nil
+	return &b.profile, b.sources, nil
 }
 
 var errNoFile = errors.New("no such file")
 
 func (b *builder) read(path string) ([]byte, error) {
 	b.stamps = append(b.stamps, stampOf(path))
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not an ordinary file", path) // a pipe or a device may never end
+	}
 	return os.ReadFile(path)
 }
 
 func (b *builder) addFile(path string) error {
 	data, err := b.read(path)
 	if errors.Is(err, fs.ErrNotExist) {
+		// To take it for no file would drop its deny rules without a word.
+		if target, err := os.Readlink(path); err == nil {
+			return fmt.Errorf("%s is a link to %s, which does not exist; put that back, or remove the link", path, target)
+		}
 		return errNoFile
 	} else if err != nil {
 		return fmt.Errorf("%w; make it a file that you can read", err)
@@ -80,6 +89,10 @@ func (b *builder) include(name string) error {
 	if err := b.addFile(path); !errors.Is(err, errNoFile) {
 		return err
 	}
+	if name == packagesPreset {
+		b.addPackages()
+		return nil
+	}
 	if data, err := presets.ReadFile("presets/" + name + ".toml"); err == nil {
 		return b.add("preset "+name, data)
 	}
@@ -92,7 +105,7 @@ func (b *builder) names() (names []string) {
 	for _, path := range append(own, builtIn...) {
 		names = append(names, strings.TrimSuffix(filepath.Base(path), ".toml"))
 	}
-	return names
+	return append(names, packagesPreset)
 }
 
 func (b *builder) add(path string, data []byte) error {

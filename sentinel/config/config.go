@@ -1,15 +1,17 @@
-// Package config reads the owner's config.toml and profiles. It reads nothing
-// else: a project's own files never widen policy.
+// Package config reads the owner's config.toml and profiles, and the files that
+// they name. A project's own files never widen policy.
 package config
 
 import (
 	"embed"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/gatehouse/gatehouse/sentinel/config/registry"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
@@ -48,20 +50,49 @@ type Options struct {
 // Loader keeps profiles current. It looks at their files on every use, which
 // costs a few microseconds and means that an edit holds from the next verdict.
 type Loader struct {
-	options Options
-	mu      sync.Mutex
-	loaded  map[string]*loaded
+	options    Options
+	registries *registry.Finder
+	mu         sync.Mutex
+	loaded     map[string]*loaded
 }
 
-type loaded struct {
-	good   *Profile
-	err    error
+// sources are the stamps of every file that was read or looked for.
+type sources struct {
 	stamps []stamp
+	// others are of other programs' settings. They are many, and only ever add
+	// registries, so they are not looked at on every use.
+	others []stamp
+}
+
+const othersEvery = time.Second
+
+type loaded struct {
+	good *Profile
+	err  error
+	sources
+	othersSeen time.Time
+	// retry is set while a file keeps changing, and is when to try it again.
+	retry time.Time
+	stale bool
+}
+
+func (e *loaded) current() bool {
+	switch {
+	case e.stale:
+		return false
+	case !e.retry.IsZero():
+		return time.Now().Before(e.retry)
+	case len(e.others) > 0 && time.Since(e.othersSeen) >= othersEvery:
+		if e.othersSeen = time.Now(); changed(e.others) != "" {
+			return false
+		}
+	}
+	return changed(e.stamps) == ""
 }
 
 // NewLoader reads nothing yet.
 func NewLoader(options Options) *Loader {
-	return &Loader{options: options, loaded: map[string]*loaded{}}
+	return &Loader{options: options, registries: registry.NewFinder("/", options.UserHome), loaded: map[string]*loaded{}}
 }
 
 // Get returns a profile; "" is config.toml alone. After a bad edit it returns
@@ -69,21 +100,33 @@ func NewLoader(options Options) *Loader {
 func (l *Loader) Get(name string) (*Profile, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	entry := l.loaded[name]
-	if entry != nil && !changed(entry.stamps) {
-		return entry.good, entry.err
+	old := l.loaded[name]
+	if old != nil && old.current() {
+		return old.good, old.err
 	}
-	profile, stamps, err := l.buildSettled(name)
-	switch {
-	case err == nil:
-	case entry == nil:
-		return nil, err
-	default:
-		profile = entry.good
-		slog.Warn("the old policy stays in force", "error", err)
+	entry := l.buildSettled(name, old)
+	if entry.err != nil {
+		if old == nil {
+			return nil, entry.err
+		}
+		entry.good = withOwnPorts(old.good, l.options.OwnPorts())
+		if old.retry.IsZero() || entry.retry.IsZero() {
+			slog.Warn("the old policy stays in force", "error", entry.err)
+		}
 	}
-	l.loaded[name] = &loaded{profile, err, stamps}
-	return profile, err
+	l.loaded[name] = entry
+	return entry.good, entry.err
+}
+
+// withOwnPorts keeps an old policy closed to ports that Gatehouse has opened since.
+func withOwnPorts(old *Profile, ports []uint16) *Profile {
+	if slices.Equal(old.Policy.OwnPorts, ports) {
+		return old
+	}
+	profile, settings := *old, old.Policy.Settings
+	settings.OwnPorts = ports
+	profile.Policy = policy.New(settings)
+	return &profile
 }
 
 // Refresh makes the next Get build its profile anew, after OwnPorts has changed.
@@ -91,23 +134,37 @@ func (l *Loader) Refresh() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, entry := range l.loaded {
-		entry.stamps = []stamp{{size: -1}}
+		entry.stale = true
 	}
 }
 
-// quiet is how long files have to rest before they are believed. Half of a
-// file can be a valid policy that lacks its deny rules.
-const quiet = 25 * time.Millisecond
+const (
+	// quiet is how long files have to rest before they are believed. Half of a
+	// file can be a valid policy that lacks its deny rules.
+	quiet = 25 * time.Millisecond
+	// patience is how long verdicts wait for that.
+	patience = time.Second
+)
 
-func (l *Loader) buildSettled(name string) (*Profile, []stamp, error) {
-	for {
-		profile, stamps, err := build(&l.options, name)
+// buildSettled gives up on a file that keeps changing. From then on it tries
+// once at a time, and seldom enough to hold verdicts up a tenth of the time.
+func (l *Loader) buildSettled(name string, old *loaded) *loaded {
+	for first := time.Now(); ; {
+		began := time.Now()
+		profile, read, err := l.build(name)
 		// A file that is missing may be in the middle of an editor's save.
-		if l.loaded[name] != nil || slices.ContainsFunc(stamps, stamp.fresh) {
+		if old != nil || slices.ContainsFunc(read.stamps, stamp.fresh) {
 			time.Sleep(quiet)
 		}
-		if !changed(stamps) {
-			return profile, stamps, err
+		restless := changed(read.stamps)
+		if restless == "" {
+			return &loaded{good: profile, err: err, sources: read, othersSeen: began}
+		}
+		if began.Sub(first) >= patience || old != nil && !old.retry.IsZero() {
+			return &loaded{
+				err:   fmt.Errorf("%s keeps changing, so it may not be whole; stop what writes to it, or have that rename a finished file into place", restless),
+				retry: time.Now().Add(9 * time.Since(began)),
+			}
 		}
 	}
 }
@@ -128,6 +185,12 @@ func stampOf(path string) stamp {
 
 func (s stamp) fresh() bool { return time.Since(time.Unix(s.changed.Unix())).Abs() < quiet }
 
-func changed(stamps []stamp) bool {
-	return slices.ContainsFunc(stamps, func(s stamp) bool { return stampOf(s.path) != s })
+// changed names a file that is no longer as it was stamped, or is "".
+func changed(stamps []stamp) string {
+	for _, s := range stamps {
+		if stampOf(s.path) != s {
+			return s.path
+		}
+	}
+	return ""
 }
