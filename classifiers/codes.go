@@ -3,8 +3,8 @@
 //
 // The filter for codes and links works in three steps. A view normalises the
 // text and remembers where each byte came from. A scan lists the cue words,
-// links and code-shaped words in the view. Rules then judge each of the latter
-// by its neighbours in that list, and only the bytes that they name are replaced.
+// links and code-shaped words in the view. Rules and a small model judge the latter
+// by their neighbours in that list, and only the bytes that they name are replaced.
 package classifiers
 
 import (

@@ -29,18 +29,17 @@ func (p prominence) odds() float64 {
 // over a key, but in which the rules found no code. Pages are left to the rules,
 // since every site's sign-in form reads like such a text.
 func (d *document) guessCode() {
-	least := inline
+	linked := false
 	for _, it := range d.items {
-		switch {
-		case it.shape == ref, it.shape == codeNote, it.removeAs == Code:
+		if it.shape == ref || it.shape == codeNote || it.removeAs == Code {
 			return
-		case it.shape == linkNote, it.removeAs != "":
-			least = displayed // the link may be all that the words are about
 		}
+		linked = linked || it.shape == linkNote || it.removeAs != ""
 	}
-	best := -1
+	best, least := -1, inline
 	for i := 0; i < len(d.items) && d.items[i].word < readWords; i++ {
-		if p := d.prominenceOf(i); p >= least && d.modelTakes(i, p) {
+		// A link may be all that the words are about, unless they also name a code.
+		if p := d.prominenceOf(i); p >= least && (!linked || p == displayed || p == classic || d.followsName(i)) && d.modelTakes(i, p) {
 			best, least = i, p+1
 		}
 	}
@@ -84,7 +83,7 @@ func (d *document) prominenceOf(i int) prominence {
 	value, alone, brief := compact(d.text[it.start:it.end]), d.isAlone(it), d.here.word <= 2*sentenceSpan
 	sixDigits := it.shape == digits && len(value) == 6
 	switch {
-	case len(value) > 12, it.shape != digits && !d.standsOut(it, alone), isYear(value) && !(brief && d.followsVerb(i)):
+	case len(value) > 12, it.shape != digits && !d.standsOut(i, alone), isYear(value) && (!brief || !d.followsVerb(i)):
 		return unremarkable
 	case sixDigits && alone:
 		return classic
@@ -103,10 +102,11 @@ func (d *document) prominenceOf(i int) prominence {
 }
 
 // standsOut reports whether a value with letters could not be a word or a name in its place.
-func (d *document) standsOut(it item, alone bool) bool {
+func (d *document) standsOut(i int, alone bool) bool {
+	it := d.items[i]
 	value := d.text[it.start:it.end]
 	m := measure(value)
-	setOff := alone && it.word >= 4 || d.isIntroduced(it) && endsClause(d.text, it.end)
+	setOff := alone && it.word >= 4 || d.isIntroduced(it) && endsClause(d.text, it.end) || d.followsName(i)
 	switch {
 	case len(value) < 5, m.digits == 0 && m.lower > 0 && m.caseChanges == 0 && m.upper < 2:
 		return false
@@ -117,4 +117,14 @@ func (d *document) standsOut(it item, alone bool) bool {
 	}
 	// Not "Pixel9", as in a notice of a new device.
 	return alone && (m.upper > 2 || m.digits > 0) || !d.amidCapitals(it) && (m.upper > 2 || isDigit(value[0]))
+}
+
+// followsName reports whether a word for a code comes shortly before items[i], in its sentence.
+func (d *document) followsName(i int) bool {
+	for other := range d.around(i, -1, 2*phraseSpan) {
+		if other.sentence == d.items[i].sentence && other.grade >= bare && (other.says.has(noun) || other.grade == certain) {
+			return true
+		}
+	}
+	return false
 }

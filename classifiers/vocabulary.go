@@ -47,7 +47,7 @@ func secretWords() []wordGroup {
 			верифи* провероч* проверк* перевірк* актива* актыв* активир* активув* растау επαλήθευ* ενεργοπο* հաստատ* დადასტურ
 			验证 驗證 激活 啟用 認証 本人確認 인증 ยืนยัน تحقق تفعيل تأیید تایید تصدیق אימות אמת सत्याप वेरिफ যাচাই சரிபார் ధృవీకరణ ማረጋገጫ ಪರಿಶೀಲ ચકાસ ਪੁਸ਼ਟੀ पडताळ प्रमाणीकरण ផ្ទៀងផ្ទាត់`},
 		{once, `one_time onetime single_use one_off temporary einmal* eenmalig* tijdelijk* usage_unique temporaire un_solo_uso uso_único temporal
-			temporári* monouso temporane* jednoraz* jednokrat* engångs* engangs* kertakäyt* tek_kullanım* egyszer_használ* sekali_pakai dùng_một_lần
+			temporári* monouso temporane* jednoraz* jednokrat* engångs* engangs* kertakäyt* tek_kullanım* egyszer_használ* sekali_pakai satu_kali dùng_một_lần
 			одноразов* разов* временн* еднократ* μίας_χρήσης 一次性 临时 臨時 일회용 임시 لمرة_واحدة یکبار חד_פעמי`},
 		{once | linkWord, `magic_link* lien_magique enlace_mágico link_mágico magischer_link link_magico マジックリンク`},
 		{reset, `reset resetting resetten reset* recover recovery unlock zurücksetz* zurückzusetzen wiederherstell* réinitialis* récupér*
