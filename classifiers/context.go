@@ -45,7 +45,11 @@ func looksDrawn(code string) bool {
 // addressesReader reports whether items[i] is in the sort of text that hands someone a code.
 func (d *document) addressesReader(i int) bool {
 	passage, sentence := d.near(i, sentenceSpan)
-	if (passage | d.topic.says).has(offer|booking) && !passage.has(warning) {
+	ordinary := (passage | d.topic.says) & (offer | booking)
+	if d.items[i].shape == digits && !(sentence | d.topic.says).has(booking) && sentence.has(your) {
+		ordinary &^= booking // an order in another sentence does not explain "your code is 123456"
+	}
+	if ordinary != 0 && !passage.has(warning) {
 		return false
 	}
 	return sentence.has(your) || d.here.word <= 2*sentenceSpan && (!sentence.has(label) || passage.has(warning|expiry))

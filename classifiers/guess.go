@@ -51,8 +51,8 @@ func (d *document) guessCode() {
 // isOnReceipt reports whether what the rules take for a code, such as a payment's
 // "authorization code", is on a receipt that asks nothing of its reader.
 func (d *document) isOnReceipt(i int) bool {
-	passage, _ := d.near(i, passageSpan)
-	if says := passage | d.topic.says; !says.has(booking) || says.has(warning|expiry|enter|verify|once|signIn|secretNoun) {
+	passage, sentence := d.near(i, passageSpan)
+	if says := passage | d.topic.says; !says.has(booking) || sentence.has(your) || says.has(warning|expiry|enter|verify|once|signIn|secretNoun) {
 		return false
 	}
 	odds, ok := d.odds(i)
