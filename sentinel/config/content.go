@@ -59,7 +59,7 @@ func pin(fields map[string][]string, prefix string, table map[string]any) error 
 		return errors.New("body names no field; " + example)
 	}
 	for key, value := range table {
-		name := prefix + strings.ToLower(key)
+		name := prefix + key
 		if inner, ok := value.(map[string]any); ok {
 			if err := pin(fields, name+".", inner); err != nil {
 				return err

@@ -24,7 +24,7 @@ func TestContentRules(t *testing.T) {
 	{host = "a.test", then = "deny", force = true},
 	{host = "a.test", then = "allow", mutations = ["addComment"], body = {Chat_ID = -12, variables.repo = ["a", "b"], draft = true}},
 ]`).Rules
-	body := map[string][]string{"chat_id": {"-12"}, "variables.repo": {"a", "b"}, "draft": {"true"}}
+	body := map[string][]string{"Chat_ID": {"-12"}, "variables.repo": {"a", "b"}, "draft": {"true"}}
 	if !reflect.DeepEqual(rules[0].Pushes, &policy.Pushes{Branches: []string{"agent/**"}}) || !rules[1].Pushes.Force ||
 		rules[2].Mutations[0] != "addComment" || !reflect.DeepEqual(rules[2].Body, body) {
 		t.Errorf("got %+v", rules)

@@ -59,6 +59,9 @@ type Action struct {
 	// Fields holds every value that the query and the body give to each of the
 	// names in [Policy.PinnedFields]. A name with no entry was not looked for.
 	Fields map[string][]string
+	// Unsure names those of Fields that a server may not find, since they are
+	// only in another spelling, or in the query of a request with a body.
+	Unsure []string
 	// Opaque says that the body could not be read, so it may hold anything.
 	Opaque bool
 

@@ -78,7 +78,7 @@ func (r *Rule) contentCertainlyFits(a *Action) bool {
 		return false
 	}
 	for name, allowed := range r.Body {
-		if a.Opaque || !every(a.Fields[name], func(value string) bool { return slices.Contains(allowed, value) }) {
+		if a.Opaque || slices.Contains(a.Unsure, name) || !every(a.Fields[name], func(value string) bool { return slices.Contains(allowed, value) }) {
 			return false
 		}
 	}

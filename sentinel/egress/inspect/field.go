@@ -38,6 +38,8 @@ type Field struct {
 	// Doubtful marks what only some servers would take for a field with this
 	// value: a file, or what follows a semicolon.
 	Doubtful bool
+	// spelling is the name as it was sent, in a query or a form.
+	spelling string
 	raw      []byte
 }
 
@@ -108,8 +110,8 @@ func fieldName(key string) string {
 func formFields(data []byte, where Where) (fields []Field) {
 	add := func(pair []byte, end int, doubtful bool) {
 		if key, value, _ := bytes.Cut(pair, []byte("=")); len(key) > 0 && len(fields) < maxFields {
-			name := fieldName(unescape(string(key[:min(len(key), 3*maxName)])))
-			fields = append(fields, Field{Name: name, Where: where, Start: end - len(value), End: end, Doubtful: doubtful, raw: value})
+			name := unescape(string(key[:min(len(key), 3*maxName)]))
+			fields = append(fields, Field{Name: fieldName(name), spelling: name, Where: where, Start: end - len(value), End: end, Doubtful: doubtful, raw: value})
 		}
 	}
 	end := -1
@@ -163,5 +165,5 @@ func readPart(part []byte) (Field, bool) {
 	}
 	_, parameters, err := mime.ParseMediaType(disposition[0])
 	_, file := parameters["filename"]
-	return Field{Name: fieldName(parameters["name"]), Where: InMultipart, Doubtful: file, raw: value}, err == nil
+	return Field{Name: fieldName(parameters["name"]), spelling: parameters["name"], Where: InMultipart, Doubtful: file, raw: value}, err == nil
 }

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gatehouse/gatehouse/proto"
@@ -141,19 +142,46 @@ func WebSocket(header http.Header) bool {
 	return len(upgrade) == 1 && strings.EqualFold(upgrade[0], "websocket")
 }
 
-// Pin looks up the fields that rules name.
+// Pin looks up the fields that rules name. A value counts in any spelling and
+// place, but a field is surely there only as the rule spells it: a server that
+// passes over {"PRIVATE": true} would use its default.
 func (r *Report) Pin(names []string) {
 	if len(names) == 0 {
 		return
 	}
-	fields, depth := map[string][]string{}, 0
+	values, depth := map[string][]string{}, 0
 	for _, name := range names {
-		fields[name], depth = nil, max(depth, 1+strings.Count(name, "."))
+		values[strings.ToLower(name)], depth = nil, max(depth, 1+strings.Count(name, "."))
 	}
 	for field := range r.Fields(depth) {
-		if values, ok := fields[field.Name]; ok {
-			fields[field.Name] = append(values, field.Value())
+		if list, ok := values[field.Name]; ok {
+			values[field.Name] = append(list, field.Value())
 		}
 	}
-	r.Action.Fields = fields
+	r.Action.Fields = map[string][]string{}
+	for _, name := range names {
+		found := values[strings.ToLower(name)]
+		if r.Action.Fields[name] = found; len(found) > 0 && !r.spells(name) {
+			r.Action.Unsure = append(r.Action.Unsure, name)
+		}
+	}
+}
+
+// spells reports whether the body, or the query if there is no body, has a
+// field under this very name.
+func (r *Report) spells(name string) bool {
+	if r.json != nil {
+		return r.json.spells(strings.Split(name, "."))
+	}
+	fields := r.form
+	if len(r.Body) == 0 {
+		fields = r.query
+	}
+	first, rest, nested := strings.Cut(name, ".")
+	if nested {
+		first += "[" + strings.ReplaceAll(rest, ".", "][") + "]"
+	}
+	return slices.ContainsFunc(fields, func(f Field) bool {
+		return !f.Doubtful && (f.spelling == name || f.spelling == first || f.spelling == first+"[]")
+	})
 }

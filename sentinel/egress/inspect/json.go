@@ -3,6 +3,7 @@ package inspect
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +19,8 @@ const (
 type node struct {
 	// key is in lower case, since some servers ignore case.
 	key string
+	// spelling is the key as it was sent.
+	spelling string
 	// raw is a scalar as it is written, or the bracket that opens a container.
 	raw      []byte
 	end      int
@@ -64,8 +67,9 @@ func (p *jsonParser) value(n *node) bool {
 			if err != nil {
 				return false
 			}
+			child.spelling = key.String()
 			// Going by way of upper case folds ſ and K, as Go's decoder does.
-			child.key = fieldName(strings.ToUpper(key.String()))
+			child.key = fieldName(strings.ToUpper(child.spelling))
 		}
 		if !p.value(&child) {
 			return false
@@ -132,4 +136,23 @@ func (n *node) fields(name string, depth int, yield func(*Field) bool) bool {
 		}
 	}
 	return true
+}
+
+// spells reports whether keys lead to a value, in every item of the lists on the way.
+func (n *node) spells(keys []string) bool {
+	switch {
+	case n.isList():
+		return len(n.children) > 0 && !slices.ContainsFunc(n.children, func(item node) bool { return !item.spells(keys) })
+	case len(keys) == 0:
+		return true
+	}
+	found := false
+	for i := range n.children {
+		if child := &n.children[i]; child.spelling == keys[0] {
+			if found = true; !child.spells(keys[1:]) {
+				return false
+			}
+		}
+	}
+	return found
 }

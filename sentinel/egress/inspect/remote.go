@@ -83,6 +83,10 @@ func (r *Report) findRemotes(n *node) {
 			if r.addLinks(child.texts("url"), http.MethodGet); child.raw[0] == '"' {
 				r.addLinks([]string{unquote(child.raw)}, http.MethodGet)
 			}
+		case "filedata": // base64, unless it is a link
+			if text := unquote(child.raw); strings.Contains(text, ":") {
+				r.addLinks([]string{text}, http.MethodGet)
+			}
 		case "websearchoptions", "searchparameters":
 			if child.raw[0] == '{' {
 				r.addRemote("", http.MethodGet)
