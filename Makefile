@@ -5,7 +5,7 @@ AGENT ?= $$(command -v bash || echo sh)
 LINTER = .tools/golangci-lint-$(LINTER_VERSION)
 LINTER_VERSION = v2.15.0
 
-.PHONY: build run tour test lint generate
+.PHONY: build run tour test bench lint generate
 
 build:
 	go build -trimpath -o bin/ ./cmd/gatehouse
@@ -27,6 +27,11 @@ test:
 	go mod download
 	internal/rig/vm/fetch-kernel
 	scripts/offline go test -timeout 30m ./...
+
+# Peers that are not installed are skipped: bubblewrap, redis-server and redis-tools.
+bench:
+	scripts/offline go test ./e2e -timeout 60m -run '^$$' -bench 'Start$$' -benchtime 200x
+	scripts/offline go test ./e2e -timeout 60m -run '^$$' -bench 'NATS|Redis|Build|Private' -benchtime 9x
 
 lint: $(LINTER)
 	go vet ./...

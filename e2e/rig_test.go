@@ -56,7 +56,7 @@ const ordinaryID = 4322
 
 // owner is a person with a home folder, a project and a Gatehouse of their own.
 type owner struct {
-	t *testing.T
+	t testing.TB
 	// dir holds the rest. user is the owner's home folder, and home Gatehouse's.
 	dir, user, home, work string
 	uid                   int
@@ -73,9 +73,9 @@ func everyOwner(t *testing.T, test func(*testing.T, *owner)) {
 	t.Run("user", func(t *testing.T) { test(t, newOwnerAs(t, ordinaryID)) })
 }
 
-func newOwner(t *testing.T) *owner { return newOwnerAs(t, os.Geteuid()) }
+func newOwner(t testing.TB) *owner { return newOwnerAs(t, os.Geteuid()) }
 
-func newOwnerAs(t *testing.T, uid int) *owner {
+func newOwnerAs(t testing.TB, uid int) *owner {
 	dir, err := os.MkdirTemp("", "gatehouse-e2e-")
 	must(t, err)
 	must(t, os.Chmod(dir, 0o755))
@@ -145,7 +145,7 @@ func (o *owner) command(program string, args ...string) *exec.Cmd {
 
 // result is how a command ended.
 type result struct {
-	t              *testing.T
+	t              testing.TB
 	args           []string
 	code           int
 	stdout, stderr string
@@ -197,7 +197,7 @@ func (r result) fails(texts ...string) result {
 // process is a command in the background.
 type process struct {
 	*exec.Cmd
-	t      *testing.T
+	t      testing.TB
 	in     io.WriteCloser
 	out    *bufio.Reader
 	seen   strings.Builder
@@ -209,7 +209,7 @@ func (o *owner) start(args ...string) *process {
 	return startCommand(o.t, o.command(gatehouse, args...))
 }
 
-func startCommand(t *testing.T, cmd *exec.Cmd) *process {
+func startCommand(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{Cmd: cmd, t: t}
 	in, err := p.StdinPipe()
@@ -315,7 +315,7 @@ func (o *owner) deny(a approval) {
 	o.run("", "deny", a.ID).succeeds()
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience / 2); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -324,7 +324,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

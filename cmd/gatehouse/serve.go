@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/gatehouse/gatehouse/authd"
 	"github.com/gatehouse/gatehouse/broker"
@@ -31,6 +32,10 @@ func serveCommand() *cobra.Command {
 		dirs, err := ownerDirs()
 		if err != nil {
 			return err
+		}
+		// What a systemd unit gives the broker is not for the programs that it starts.
+		if _, _, errno := syscall.AllThreadsSyscall6(unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0, 0); errno != 0 && ambient() {
+			return fmt.Errorf("cannot keep the broker's capabilities to itself (%w); build Gatehouse with CGO_ENABLED=0", errno)
 		}
 		ctx, stop := signal.NotifyContext(c.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
@@ -65,6 +70,11 @@ func serveCommand() *cobra.Command {
 		return err
 	}
 	return c
+}
+
+func ambient() bool {
+	set, _ := unix.PrctlRetInt(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_IS_SET, unix.CAP_BPF, 0, 0) // a failure gives 0
+	return set == 1
 }
 
 func statusCommand() *cobra.Command {

@@ -35,6 +35,10 @@ func main() {
 		a.wander(os.Args[2:])
 		return
 	}
+	if len(os.Args) > 2 && os.Args[1] == "time" {
+		a.time(os.Args[2])
+		return
+	}
 
 	say("Using the API with the token in API_TOKEN, which is a surrogate")
 	curl("https://api.test/me")

@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gatehouse/gatehouse/internal/rig/errand"
+)
+
+// compare runs ours and theirs in turn, and reports each median and their
+// ratio. Each returns its own figure, in the given unit.
+func compare(b *testing.B, unit string, ours, theirs func() float64) {
+	ours()
+	theirs()
+	var our, their []float64
+	for b.Loop() {
+		our, their = append(our, ours()), append(their, theirs())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(our), "ours-"+unit)
+	b.ReportMetric(median(their), "theirs-"+unit)
+	b.ReportMetric(median(our)/median(their), "ratio")
+}
+
+func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+
+// benchOwners runs a benchmark without eBPF and, under root, with it.
+func benchOwners(b *testing.B, bench func(*testing.B, *owner)) {
+	if os.Geteuid() != 0 {
+		bench(b, newOwner(b))
+		return
+	}
+	b.Run("user", func(b *testing.B) { bench(b, newOwnerAs(b, ordinaryID)) })
+	b.Run("root", func(b *testing.B) { bench(b, newOwner(b)) })
+}
+
+// timed gives the milliseconds that a command takes, after a pause.
+func (o *owner) timed(pause time.Duration, command ...string) func() float64 {
+	return func() float64 {
+		time.Sleep(pause)
+		cmd := o.command(command[0], command[1:]...)
+		began := time.Now()
+		must(o.t, cmd.Run())
+		return time.Since(began).Seconds() * 1000
+	}
+}
+
+// printed gives the number that a command prints last.
+func (o *owner) printed(command ...string) func() float64 {
+	return func() float64 {
+		words := strings.Fields(startCommand(o.t, o.command(command[0], command[1:]...)).wait().succeeds())
+		number, err := strconv.ParseFloat(words[len(words)-1], 64)
+		must(o.t, err)
+		return number
+	}
+}
+
+func peer(b *testing.B, program string) string {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		b.Skip(program + " is not installed")
+	}
+	return path
+}
+
+func BenchmarkStart(b *testing.B) {
+	bwrap := []string{peer(b, "bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/true"}
+	for name, pause := range map[string]time.Duration{"paused": 40 * time.Millisecond, "back-to-back": 0} {
+		b.Run(name, func(b *testing.B) {
+			benchOwners(b, func(b *testing.B, o *owner) {
+				compare(b, "ms", o.timed(pause, gatehouse, "run", "--", "/bin/true"), o.timed(pause, bwrap...))
+			})
+		})
+	}
+}
+
+// BenchmarkStartOverNATS compares task.run with starting the program directly.
+func BenchmarkStartOverNATS(b *testing.B) {
+	benchOwners(b, func(b *testing.B, o *owner) {
+		compare(b, "ms", o.printed(gatehouse, "run", "--", agent, "time", "task.run"), o.printed(gatehouse, "run", "--", agent, "time", "exec"))
+	})
+}
+
+const redisBenchmark = `redis-benchmark -h $0 -p $1 -t get -n 200000 --csv | tail -n 1 | cut -d'"' -f4`
+
+func BenchmarkRedisInACell(b *testing.B) {
+	peer(b, "redis-benchmark")
+	const both = `redis-server --bind 127.0.0.1 --port $1 --save '' >/dev/null & sleep 0.3; ` + redisBenchmark + `; kill $!; wait`
+	benchOwners(b, func(b *testing.B, o *owner) {
+		command := []string{"/bin/sh", "-c", both, "127.0.0.1", freePort(b)}
+		compare(b, "req/s", o.printed(append([]string{gatehouse, "run", "--"}, command...)...), o.printed(command...))
+	})
+}
+
+func BenchmarkRedisUnderARule(b *testing.B) {
+	benchOwners(b, func(b *testing.B, o *owner) {
+		port := freePort(b)
+		server := o.command(peer(b, "redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "")
+		must(b, server.Start())
+		defer func() { _, _ = server.Process.Kill(), server.Wait() }()
+		time.Sleep(300 * time.Millisecond)
+		o.configure(fmt.Sprintf("rule = [{host = \"db.test:6379\", then = \"allow\"}]\nnetwork.hosts = {\"db.test:6379\" = \"127.0.0.1:%s\"}", port))
+		compare(b, "req/s", o.printed(gatehouse, "run", "--", "sh", "-c", redisBenchmark, "db.test", "6379"), o.printed("/bin/sh", "-c", redisBenchmark, "127.0.0.1", port))
+	})
+}
+
+func freePort(b *testing.B) string {
+	address, err := errand.FreeAddress()
+	must(b, err)
+	_, port, err := net.SplitHostPort(address)
+	must(b, err)
+	return port
+}
+
+// BenchmarkBuild compiles some of the standard library from nothing.
+func BenchmarkBuild(b *testing.B) {
+	const build = `export GOCACHE=$(mktemp -d -p "$PWD"); CGO_ENABLED=0 go build encoding/json; rm -r $GOCACHE`
+	inCell := func(flags ...string) []string {
+		return append(append([]string{gatehouse, "run"}, flags...), "--", "sh", "-c", build)
+	}
+	b.Run("cell against host", func(b *testing.B) {
+		benchOwners(b, func(b *testing.B, o *owner) {
+			compare(b, "ms", o.timed(0, inCell()...), o.timed(0, "/bin/sh", "-c", build))
+		})
+	})
+	b.Run("watched against unwatched", func(b *testing.B) {
+		benchOwners(b, func(b *testing.B, o *owner) {
+			tree := o.tree()
+			compare(b, "ms", o.timed(0, inCell("--private", tree)...), o.timed(0, inCell("--read", tree)...))
+		})
+	})
+}
+
+func BenchmarkReadingAPrivateTree(b *testing.B) {
+	benchOwners(b, func(b *testing.B, o *owner) {
+		tree := o.tree()
+		read := func(flag string) func() float64 {
+			return o.timed(40*time.Millisecond, gatehouse, "run", "--read", ".", flag, tree, "--", "sh", "-c", `find $0 -type f -exec cat {} + >/dev/null`, tree)
+		}
+		compare(b, "ms", read("--private"), read("--read"))
+	})
+}
+
+// tree makes 20,000 files of 4 KiB in 1,000 folders.
+func (o *owner) tree() string {
+	for i := range 20_000 {
+		o.write(fmt.Sprintf("%s/tree/%d/%d/%d", o.user, i%20, i%1000, i), strings.Repeat("x", 4096))
+	}
+	return o.user + "/tree"
+}
