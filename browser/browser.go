@@ -33,7 +33,7 @@ func (s *session) connector() *connectors.Connector {
 		"Press a key, and get what changed.")
 	add(c, s, "browser.back", proto.Fetch, s.back,
 		"Go to the previous page, or close a pop-up that has none.")
-	add(c, s, "browser.scroll", proto.Local, s.scroll,
+	add(c, s, "browser.scroll", proto.Fetch, s.scroll,
 		"Scroll, to make a page load more. The tree covers the whole page without it.")
 	add(c, s, "browser.dialog", proto.Fetch, s.answerDialog,
 		"Answer the alert, confirmation or prompt that the page has opened.")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -25,8 +24,8 @@ var errMoved = errors.New("the page was replaced while it was being read")
 type view struct {
 	*tree.Page
 	// site is the page's address, or for a blank or generated page that of the one that made it.
-	site      string
-	lines     []string
+	site string
+	wording
 	renderers map[cdp.FrameID]*chromedp.Target
 }
 
@@ -81,7 +80,7 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 		return nil, errNoPage
 	}
 	s.recognise(t, v)
-	v.lines = strings.Split(s.gate.secrets.scrub(v.Render()), "\n")
+	v.wording = wordingOf(v.Page, s.gate.secrets.scrub(v.Render()))
 	return v, nil
 }
 

@@ -17,6 +17,9 @@ import (
 	"github.com/gatehouse/gatehouse/proto"
 )
 
+// maxSummary is the length of a proposal's one line, in bytes.
+const maxSummary = 300
+
 // gate is the browser's one line to Sentinel. Besides the tools' proposals it
 // makes one for every page that any tab is about to load, whatever the cause.
 type gate struct {
@@ -44,7 +47,7 @@ func (g *gate) latest() *connectors.Call {
 
 // propose asks Sentinel, which logs what it is asked, so secrets come out first.
 func (g *gate) propose(ctx context.Context, p proto.Proposal) (proto.Verdict, error) {
-	p.Summary, p.URL = tree.Clip(g.secrets.scrub(p.Summary), 300), g.secrets.scrub(p.URL)
+	p.Summary, p.URL = tree.Clip(g.secrets.scrub(p.Summary), maxSummary), g.secrets.scrub(p.URL)
 	p.Details = slices.Clone(p.Details)
 	for i := range p.Details {
 		p.Details[i].Value = g.secrets.scrub(p.Details[i].Value)
@@ -52,8 +55,13 @@ func (g *gate) propose(ctx context.Context, p proto.Proposal) (proto.Verdict, er
 	return g.latest().Propose(ctx, p)
 }
 
-func navigation(address string) proto.Proposal {
-	return proto.Proposal{Class: proto.Fetch, Summary: "Open " + address, URL: address}
+// navigation shows the owner all of an address, since all of it is sent.
+func navigation(verb, address string) proto.Proposal {
+	p := proto.Proposal{Class: proto.Fetch, Summary: verb + " " + address, URL: address}
+	if len(p.Summary) > maxSummary {
+		p.Details = []proto.Detail{{Label: "Address", Value: address}}
+	}
+	return p
 }
 
 // clear proposes a navigation before the browser starts on it.
@@ -61,7 +69,7 @@ func (g *gate) clear(ctx context.Context, address string) error {
 	if !isWeb(address) {
 		return errNotWeb()
 	}
-	_, err := g.propose(ctx, navigation(address))
+	_, err := g.propose(ctx, navigation("Open", address))
 	if err == nil {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -116,11 +124,11 @@ func (g *gate) allows(ctx context.Context, request *network.Request) bool {
 
 	err := errNotWeb()
 	if isWeb(request.URL) {
-		proposal := navigation(request.URL)
+		verb := "Open"
 		if request.Method != "GET" {
-			proposal.Summary = "Send a form to " + request.URL
+			verb = "Send a form to"
 		}
-		_, err = g.propose(ctx, proposal)
+		_, err = g.propose(ctx, navigation(verb, request.URL))
 	}
 
 	g.mu.Lock()

@@ -23,6 +23,8 @@ type plan struct {
 	summary string
 	details []proto.Detail
 	stakes  forms.Stakes
+	// passive says that the node is not used: it may be disabled, and gets no focus.
+	passive bool
 	do      func(context.Context) error
 }
 
@@ -44,7 +46,9 @@ func (s *session) input(ctx context.Context, ref string, prepare func(*view, *tr
 	if !reflect.DeepEqual(now, proposal) {
 		return report{}, errChanged()
 	}
-	s.tab().focus = p.node.Ref
+	if !p.passive {
+		s.tab().focus = p.node.Ref
+	}
 	return s.aftermath(ctx, s.step(ctx, func(ctx context.Context, _ *tab) error { return p.do(ctx) }))
 }
 
@@ -67,7 +71,7 @@ func (s *session) plan(ctx context.Context, ref string, prepare func(*view, *tre
 	case err != nil:
 	case p.stakes.Pays:
 		err = connectors.Fail("That would spend money, which needs the owner's approval; call checkout.inspect, then checkout.pay with the button's ref.", nil)
-	case node.Disabled():
+	case node.Disabled() && !p.passive:
 		err = connectors.Fail("That control is disabled; do what the page asks for first.", nil)
 	}
 	if err != nil {

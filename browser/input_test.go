@@ -107,6 +107,9 @@ func TestInput(t *testing.T) {
 	r.run("scrolling loads more", func(*testing.T) {
 		r.show(`<div style="height:5000px">Top</div><script>onscroll = () => { onscroll = null; document.body.append("More") }</script>`)
 		r.has(r.ok("browser.scroll", "direction", "bottom").Changes, "+ More")
+		if p := r.proposed("Scroll"); p.Class != proto.Fetch {
+			r.t.Errorf("a page can watch scrolling, which was proposed as %+v", p)
+		}
 	})
 
 	r.run("a dialog opened by a click", func(t *testing.T) {

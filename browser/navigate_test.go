@@ -44,6 +44,12 @@ func TestNavigation(t *testing.T) {
 		})
 	}
 
+	r.run("the owner is shown all of a long address", func(*testing.T) {
+		address := "https://site.test/?q=" + strings.Repeat("a", 400) + "end"
+		r.ok("browser.open", "url", address)
+		r.has(fmt.Sprint(r.proposed("Open").Details), address)
+	})
+
 	r.run("a denied site by address", func(*testing.T) {
 		r.fails("owner said no", "browser.open", "url", "https://denied.test/")
 		r.fails("owner said no", "browser.open", "url", "https://site.test/hop")

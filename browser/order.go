@@ -29,6 +29,11 @@ func (s *session) inspect(ctx context.Context, _ struct{}) (inspectResult, error
 		return inspectResult{}, err
 	}
 	bill := s.bill(v, nil)
+	var items []*string
+	for i := range bill.Items {
+		items = append(items, &bill.Items[i])
+	}
+	withoutCodes(v.Top.Title, v.rendered, items)
 	result := inspectResult{CardForm: len(forms.Cards(v.Page)) > 0, Merchant: origin(v.site), Items: bill.Items}
 	if bill.Total.Currency != "" {
 		result.Total, result.Currency = bill.Total.Decimal(), bill.Total.Currency

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (s *session) lookLocally(ctx context.Context, summary string) (*view, error
 
 // report gives the tree from a line on; the first is 1.
 func (v *view) report(from int, full bool) report {
-	r := report{URL: tree.Clip(v.Top.URL, 2000), Title: tree.Clip(v.Top.Title, 300), Hidden: v.Hidden}
+	r := report{URL: tree.Clip(v.url, 2000), Title: tree.Clip(v.title, 300), Hidden: v.Hidden}
 	lines := v.lines[from-1:]
 	if n := fitting(lines); !full && n < len(lines) {
 		r.Next = from + n
@@ -183,8 +184,8 @@ func (s *session) find(ctx context.Context, args findArgs) (findResult, error) {
 	}
 	var exact, partial, text []match
 	named := map[string]bool{}
-	for _, control := range v.Controls {
-		name, found := strings.ToLower(control.Name), match{Ref: control.Ref, Role: control.Role, Name: tree.Clip(control.Name, 200)}
+	for i, control := range v.Controls {
+		name, found := strings.ToLower(v.names[i]), match{Ref: control.Ref, Role: control.Role, Name: tree.Clip(v.names[i], 200)}
 		if name == wanted {
 			exact = append(exact, found)
 		} else if strings.Contains(name, wanted) {
@@ -220,26 +221,19 @@ type scrollArgs struct {
 	Ref       string `json:"ref,omitempty" jsonschema:"a control inside the part to scroll; by default the page"`
 }
 
+// scroll is an input like any other: a page can watch it, and so be sent a message by it.
 func (s *session) scroll(ctx context.Context, args scrollArgs) (report, error) {
 	screens, ok := map[string]float64{"": 0.9, "down": 0.9, "up": -0.9, "bottom": 1e4, "top": -1e4}[args.Direction]
 	if !ok {
 		return report{}, connectors.Fail("That is not a direction; give down, up, top or bottom.", nil)
 	}
-	v, err := s.lookLocally(ctx, "Scroll the page")
-	if err != nil {
-		return report{}, err
-	}
-	node := v.Top.Root
-	if args.Ref != "" {
-		if node, err = v.control(args.Ref); err != nil {
-			return report{}, err
-		}
-	}
-	return s.aftermath(ctx, s.step(ctx, func(ctx context.Context, _ *tab) error {
-		h, err := v.hold(ctx, node)
-		if err == nil {
-			_, err = run[bool](ctx, h, "scroll", screens)
-		}
-		return err
-	}))
+	return s.input(ctx, cmp.Or(args.Ref, thePage), func(v *view, node *tree.Node) (plan, error) {
+		return plan{
+			summary: "Scroll " + cmp.Or(args.Direction, "down"), passive: true,
+			do: onHandle(v, node, func(ctx context.Context, h handle) error {
+				_, err := run[bool](ctx, h, "scroll", screens)
+				return err
+			}),
+		}, nil
+	})
 }

@@ -112,6 +112,23 @@ two`
 		r.lacks(r.told(), "hunter2", "longer one", "4242", `\"123`)
 	})
 
+	r.run("a code cannot be cut off from the words that give it away", func(t *testing.T) {
+		r.serve("site.test/code", `<h1>Your verification code is</h1><p id="c">482913</p><a href="/copy">482913</a>
+			<p>Tea 482913 <b>$3.00</b></p><p>Total $3.00</p><button onclick="c.innerText = 775204">Again</button>`)
+		r.has(r.ok("browser.open", "url", "https://site.test/code").Tree, "code removed")
+		r.ok("browser.snapshot", "from", 2)
+		r.ok("browser.find", "text", "e")
+		r.ok("checkout.inspect")
+		for _, guess := range []string{"48", "482913"} {
+			if matches := r.ok("browser.find", "text", guess).Matches; len(matches) > 0 {
+				t.Errorf("the guess %s found %v", guess, matches)
+			}
+		}
+		r.lacks(r.told(), "482913")
+		r.click("Again")
+		r.lacks(r.told(), "775204")
+	})
+
 	r.run("frames and closed shadow roots", func(*testing.T) {
 		r.serve("one.test/", `<p>Middle</p><iframe src="https://two.test/" style="margin:30px"></iframe>`)
 		r.serve("two.test/", `<iframe srcdoc="<button onclick='this.append(`+"`ed`"+`)'>Deep click</button>" style="margin:10px;height:60px"></iframe>`)
