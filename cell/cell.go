@@ -29,6 +29,7 @@ type Cell struct {
 	bounds   *cgroup.Bounds
 	terminal *os.File
 	watching *watching
+	spools   spools
 
 	done   chan struct{} // closed once result is final
 	result Exit

@@ -109,6 +109,14 @@ func TestCommitNoticesTheOwnersEdits(t *testing.T) {
 	}
 }
 
+func TestCommitKeepsTheModeThatTheOwnerGaveAFolder(t *testing.T) {
+	spec := project(t, `mkdir -m 755 theirs ours`)
+	_, set := copyOnWrite(t, newHost(t, Options{}), spec, `touch theirs/new; chmod 750 ours`)
+	outside(t, spec.Dir, `chmod 700 theirs`)
+	commit(t, set)
+	equal(t, outside(t, spec.Dir, `stat -c %a theirs ours; ls theirs`), "700\n750\nnew")
+}
+
 func TestAKilledCommitIsFinishedByTheNext(t *testing.T) {
 	h := newHost(t, Options{})
 	spec := project(t, `mkdir old; for i in $(seq 1000 1999); do echo old >$i; echo old >old/$i; done`)

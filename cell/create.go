@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -8,7 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const maxAttempts = 3
+const (
+	maxAttempts = 3
+	usualUmask  = 0o022
+)
 
 // Create makes a cell whose namespaces, files and network are ready, and whose
 // command has not started. Its resources are freed when the command ends or
@@ -47,6 +51,12 @@ func (c *Cell) build(spec Spec) (err error) {
 		return err
 	}
 	defer closeAll(streams.fds)
+	// A sub-task's files are the cell's own, and a disk limit holds only for what the command writes itself.
+	if c.host.id.root && c.parent == nil && spec.Limits.Disk == 0 {
+		if c.spools, err = streams.spoolFiles(); err != nil {
+			return err
+		}
+	}
 	if c.blank, err = c.host.blankFor(c.plan.spec); err != nil {
 		return err
 	}
@@ -62,7 +72,7 @@ func (c *Cell) build(spec Spec) (err error) {
 	defer closeAll(groups)
 
 	master, err := c.call(request{Arrange: &arrangement{
-		Command: spec.Command, Env: c.plan.env, Dir: c.plan.dir, Mounts: c.plan.mounts,
+		Command: spec.Command, Env: c.plan.env, Dir: c.plan.dir, Umask: *cmp.Or(spec.Umask, new(usualUmask)), Mounts: c.plan.mounts,
 		Terminal: streams.isTerminal, Cgroups: len(groups), Disk: spec.Limits.Disk,
 		Guards: c.plan.swept(), Layered: c.plan.spec.CopyOnWrite,
 	}}, slices.Concat(streams.fds, trees, groups)...)
@@ -87,6 +97,7 @@ func (c *Cell) abandon() {
 	if c.blank != nil {
 		c.discard()
 	}
+	_ = c.spools.finish() // nothing ran, so nothing was written
 	c.bounds.Remove()
 	c.watching.release()
 	if c.plan != nil {

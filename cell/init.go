@@ -117,8 +117,7 @@ func (in *cellInit) prepare(p *preparation, trees []int) ([]int, error) {
 	defer closeAll(trees)
 	in.prepared = p
 	in.catchSignals()
-	umask := unix.Umask(0o022)
-	defer unix.Umask(umask | 0o002)
+	unix.Umask(usualUmask)
 	err := inOrder(
 		// Whatever the broker itself inherited must not reach the command.
 		func() error { return unix.CloseRange(linkFD, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC) },

@@ -98,7 +98,9 @@ func (in *cellInit) spawn() error {
 		}
 		attr.Files = append(attr.Files, uintptr(fd))
 	}
+	own := unix.Umask(t.Umask)
 	pid, err := syscall.ForkExec(path, t.Command, attr)
+	unix.Umask(own)
 	if err != nil {
 		return err
 	}

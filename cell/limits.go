@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
 
 	"github.com/gatehouse/gatehouse/cell/internal/cgroup"
 )
@@ -47,8 +48,14 @@ func (c *Cell) limitReached() string {
 	switch {
 	case c.limits.Memory > 0 && c.bounds.OutOfMemory():
 		return fmt.Sprintf("the task ran into its memory limit of %s; raise it with --memory", humanize.IBytes(uint64(c.limits.Memory)))
+	case c.limits.Disk > 0 && c.result.Code == 128+int(unix.SIGXFSZ):
+		return c.diskLimitError().Error()
 	case c.limits.Pids > 0 && c.bounds.OutOfPids():
 		return fmt.Sprintf("the task ran into its limit of %d processes and threads; raise it with --pids", c.limits.Pids)
 	}
 	return ""
+}
+
+func (c *Cell) diskLimitError() error {
+	return fmt.Errorf("the task ran into its disk limit of %s; raise the limit, or remove what it wrote", humanize.IBytes(uint64(c.limits.Disk)))
 }

@@ -50,6 +50,7 @@ type preparation struct {
 type arrangement struct {
 	Command, Env []string
 	Dir          string
+	Umask        int
 	Mounts       []mount
 	Terminal     [3]bool
 	Cgroups      int

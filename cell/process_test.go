@@ -108,7 +108,7 @@ func TestLimits(t *testing.T) {
 		"processes":             {script(Spec{Limits: Limits{Pids: 3}}, `sleep 9 & sleep 9 & sleep 9 & echo ok`), "fork", "limit of 3 processes", 2},
 		"time":                  {script(Spec{Limits: Limits{Timeout: 50 * time.Millisecond}}, `sleep 1000`), "", "time limit of 50ms", 124},
 		"private folders":       {script(disk(Spec{}), `for f in /tmp/a ~/b; do head -c 700000 /dev/zero >$f; done`), "No space left", "", 1},
-		"one file":              {script(disk(project(t, "")), `exec head -c 2000000 /dev/zero >a`), "", "", 128 + int(unix.SIGXFSZ)},
+		"one file":              {script(disk(project(t, "")), `exec head -c 2000000 /dev/zero >a`), "", "disk limit of 1.0 MiB", 128 + int(unix.SIGXFSZ)},
 		"a granted folder":      {script(disk(project(t, "")), `for f in a b; do head -c 700000 /dev/zero >$f; done; sleep 1000`), "", "disk limit of 1.0 MiB", 137},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -89,6 +89,8 @@ type Spec struct {
 	// Stdin, Stdout and Stderr are /dev/null when nil. A terminal is replaced
 	// by the cell's own. The caller may close them once Create has returned.
 	Stdin, Stdout, Stderr *os.File
+	// Umask is the command's, or nil for 022.
+	Umask *int
 
 	Limits Limits
 	// NestedNamespaces lets Chromium build its own sandbox.

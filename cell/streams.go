@@ -87,12 +87,12 @@ func admit(fd int) error {
 }
 
 // imitate gives the cell's terminal the size and modes of the caller's. Unless
-// both input and output are terminals, package tty leaves the caller's as it
-// is, and that one goes on echoing and translating.
+// both input and output are terminals, package tty leaves the caller's to
+// echo and translate, until a program takes the cell's out of line mode.
 func (s *streams) imitate(master int) error {
 	modes := *s.modes
 	if !s.isTerminal[0] || !s.isTerminal[1] {
-		modes.Lflag &^= unix.ECHO
+		modes.Lflag = modes.Lflag&^unix.ECHO | unix.ICANON
 		modes.Oflag &^= unix.OPOST
 	}
 	return errors.Join(unix.IoctlSetTermios(master, unix.TCSETS, &modes), unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, s.size))

@@ -45,13 +45,16 @@ func (c *Cell) supervise() {
 	}
 }
 
-// settleFiles deals with what the cell left in its granted folders.
+// settleFiles deals with what the cell left in its granted folders and its output files.
 func (c *Cell) settleFiles() {
 	var swept, kept error
 	c.result.Held, swept = c.watching.finish()
 	c.result.Changes, kept = c.plan.layers.Finish()
 	if err := cmp.Or(swept, kept); err != nil {
 		c.result.Reason = err.Error()
+	}
+	if err := c.spools.finish(); err != nil {
+		c.result.Code, c.result.Reason = cmp.Or(c.result.Code, 1), cmp.Or(c.result.Reason, err.Error())
 	}
 }
 

@@ -127,6 +127,17 @@ func TestATerminalInAPipeline(t *testing.T) {
 	s.expectCode(0)
 }
 
+func TestAPagerAtTheEndOfAPipelineGetsItsKeys(t *testing.T) {
+	s := newSession(t)
+	before := s.modes()
+	s.run(`stty -icanon </dev/tty; echo "got $(head -c 1 /dev/tty)"`, "</dev/null")
+	eventually(t, "the terminal passes single keys", func() bool { return s.modes().Lflag&unix.ICANON == 0 })
+	s.press("q")
+	s.expect("got q")
+	s.expectCode(0)
+	equal(t, s.modes(), before)
+}
+
 func TestAClosedTerminalHangsUp(t *testing.T) {
 	s := newSession(t)
 	s.run(`trap 'touch hung-up; exit' HUP; mkfifo alive; setsid sleep 1000 <>alive & echo ready; wait`, "")

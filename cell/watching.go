@@ -3,14 +3,11 @@ package cell
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/gatehouse/gatehouse/cell/internal/guard"
 )
@@ -81,8 +78,8 @@ func (w *watching) repeat(interval time.Duration, rest int, wake <-chan struct{}
 }
 
 func (w *watching) checkDisk() error {
-	if limit := w.cell.limits.Disk; w.disk.growth() > limit {
-		return fmt.Errorf("the task ran into its disk limit of %s; raise the limit, or remove what it wrote", humanize.IBytes(uint64(limit)))
+	if w.disk.growth() > w.cell.limits.Disk {
+		return w.cell.diskLimitError()
 	}
 	return nil
 }

@@ -46,6 +46,7 @@ type Set struct {
 
 	dir    string
 	record record
+	passed []string // what comparing has found for record.Passed
 }
 
 // record is a Set as it is stored.
@@ -54,6 +55,8 @@ type record struct {
 	Command, Folders []string
 	Inodes           []uint64        // of Folders
 	Modified         map[string]bool // the files that the owner still had when the cell ended
+	// Passed are the folders that were as the owner's then, and are in a layer only for what they hold.
+	Passed map[string]bool
 }
 
 // A Kind says what happens to a path.

@@ -110,8 +110,11 @@ func (l *layer) compareEntry(name string, onHost, opaque bool) (err error) {
 		return nil
 	case old == nil:
 		l.note(name, Added, nil, now)
+	case now.IsDir() && l.set.record.Passed[path.Join(l.folder, name)]: // another mode is the owner's doing
 	case !l.same(name, old, now):
 		l.note(name, Modified, old, now)
+	case now.IsDir():
+		l.set.passed = append(l.set.passed, path.Join(l.folder, name))
 	}
 	if now.IsDir() {
 		return l.compareFolder(name, old != nil, opaque)

@@ -107,7 +107,10 @@ func (d *Draft) Finish() (id string, err error) {
 			id = ""
 			return s.remove()
 		}
-		s.record.Modified = map[string]bool{}
+		s.record.Modified, s.record.Passed = map[string]bool{}, map[string]bool{}
+		for _, dir := range s.passed {
+			s.record.Passed[dir] = true
+		}
 		for _, c := range changes {
 			if c.Kind == Modified && !c.Folder {
 				s.record.Modified[c.Path] = true

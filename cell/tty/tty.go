@@ -17,17 +17,20 @@ import (
 	"golang.org/x/term"
 )
 
-// foregroundPoll is how often a job in the background checks whether it has
-// been brought forward. Shells send no signal to a job that is running.
-const foregroundPoll = 100 * time.Millisecond
+// claimPoll is how often a Relay checks for what no signal tells it: that a
+// running job has been brought forward, or that a program has left line mode.
+const claimPoll = 100 * time.Millisecond
 
 // A Relay copies between the two terminals until it is closed.
 type Relay struct {
 	master  *os.File
-	in, out int // the owner's terminal, or -1
+	in, out int // the owner's terminal
 	// raw is set when the cell has the terminal to itself. In a pipeline the
 	// other programs expect it in its ordinary mode.
 	raw bool
+	// piped is set when the cell's input is not the terminal. What is typed is
+	// then meant for others, unless the cell asks for single keys, as a pager does.
+	piped bool
 
 	signals chan os.Signal
 	wake    [2]int // a pipe, closed to end the copying of input
@@ -35,7 +38,7 @@ type Relay struct {
 	drained chan struct{}
 
 	mu    sync.Mutex
-	saved *term.State // set while the terminal is raw
+	saved *term.State // set while the terminal is out of its ordinary mode
 }
 
 // Attach takes over master, from Cell.Terminal, and starts copying. The
@@ -47,6 +50,9 @@ func Attach(master, stdin, stdout, stderr *os.File) (*Relay, error) {
 	} else if r.out = terminal(stderr); r.out < 0 {
 		r.out = r.in
 	}
+	if r.piped = r.in < 0; r.piped {
+		r.in = r.out
+	}
 	if err := unix.Pipe2(r.wake[:], unix.O_CLOEXEC); err != nil {
 		return nil, err
 	}
@@ -55,9 +61,7 @@ func Attach(master, stdin, stdout, stderr *os.File) (*Relay, error) {
 	r.resize()
 	go r.followSignals()
 	go r.copyOutput()
-	if r.in >= 0 {
-		r.input.Go(r.copyInput)
-	}
+	r.input.Go(r.copyInput)
 	return r, nil
 }
 
@@ -91,17 +95,53 @@ func (r *Relay) Close() {
 	r.raw = false
 }
 
-// claim reports whether this job is in the foreground, and if so makes the terminal raw.
+// claim reports whether what is typed is for the cell, and sets the terminal's mode to suit.
 func (r *Relay) claim() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if group, err := unix.IoctlGetInt(r.in, unix.TIOCGPGRP); err == nil && group != unix.Getpgrp() {
 		return false
 	}
-	if r.raw && r.saved == nil {
-		r.saved, _ = term.MakeRaw(r.in) // fails only on a terminal that has hung up
+	if !r.raw && !r.wantsKeys() {
+		r.restore()
+		return !r.piped
+	}
+	// Setting a mode fails only on a terminal that has hung up.
+	if r.saved == nil && r.raw {
+		r.saved, _ = term.MakeRaw(r.in)
+	} else if r.saved == nil {
+		r.saved, _ = passKeys(r.in)
 	}
 	return true
+}
+
+// wantsKeys reports whether a program has taken the cell's terminal out of line mode.
+func (r *Relay) wantsKeys() (wants bool) {
+	r.withMaster(func(fd int) {
+		modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+		wants = err == nil && modes.Lflag&unix.ICANON == 0
+	})
+	return wants
+}
+
+// passKeys has a terminal deliver each key as it is, and leaves its signals and its output alone.
+func passKeys(fd int) (*term.State, error) {
+	saved, stateErr := term.GetState(fd)
+	modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	if err = errors.Join(stateErr, err); err != nil {
+		return nil, err
+	}
+	modes.Lflag &^= unix.ICANON | unix.ECHO
+	modes.Iflag &^= unix.ICRNL
+	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 1, 0
+	return saved, unix.IoctlSetTermios(fd, unix.TCSETS, modes)
+}
+
+// withMaster does nothing once the Relay is closed.
+func (r *Relay) withMaster(use func(fd int)) {
+	if raw, err := r.master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+	}
 }
 
 func (r *Relay) restore() {
@@ -119,9 +159,8 @@ func (r *Relay) followSignals() {
 }
 
 func (r *Relay) resize() {
-	size, err := unix.IoctlGetWinsize(r.out, unix.TIOCGWINSZ)
-	if raw, closed := r.master.SyscallConn(); err == nil && closed == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, size) })
+	if size, err := unix.IoctlGetWinsize(r.out, unix.TIOCGWINSZ); err == nil {
+		r.withMaster(func(fd int) { _ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size) })
 	}
 }
 
@@ -139,9 +178,11 @@ func (r *Relay) copyOutput() {
 func (r *Relay) copyInput() {
 	buffer := make([]byte, 4096)
 	for {
-		watch, timeout := []unix.PollFd{{Fd: int32(r.wake[0]), Events: unix.POLLIN}, {Fd: -1}}, int(foregroundPoll.Milliseconds())
+		watch, timeout := []unix.PollFd{{Fd: int32(r.wake[0]), Events: unix.POLLIN}, {Fd: -1}}, int(claimPoll.Milliseconds())
 		if r.claim() {
-			watch[1], timeout = unix.PollFd{Fd: int32(r.in), Events: unix.POLLIN}, -1
+			if watch[1] = (unix.PollFd{Fd: int32(r.in), Events: unix.POLLIN}); r.raw {
+				timeout = -1
+			}
 		}
 		_, _ = unix.Poll(watch, timeout)
 		if watch[0].Revents != 0 || watch[1].Revents&^unix.POLLIN != 0 {

@@ -69,3 +69,27 @@ func TestSocketsAreHiddenWhereLandlockCannotRefuseThem(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatIsRemovedAndWrittenAgainStaysHidden(t *testing.T) {
+	dir := t.TempDir()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	root, err := os.Open(dir)
+	check(err)
+	defer root.Close()
+	check(os.WriteFile(dir+"/.env", []byte("old"), 0o600))
+	g := &Folder{Path: dir, Writable: true}
+	g.Open(int(root.Fd()), nil, new(survey.Cache))
+	_, err = g.Inspect(true, nil)
+	check(err)
+	check(os.Remove(dir + "/.env"))
+	check(g.Sweep().Err)
+	check(os.WriteFile(dir+"/.env", []byte("new"), 0o600))
+	if covers := g.Sweep().Covers; !slices.Contains(covers, Covered{dir + "/.env", Hide}) {
+		t.Errorf("got %v", covers)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,10 +92,17 @@ func (s *sweep) forgetRemoved(tree *survey.Folder, present map[Place]Cover) {
 	seen := map[survey.ID]bool{}
 	tree.Each(func(f *survey.Folder) { seen[f.ID] = !f.Unread })
 	for place := range s.Known {
-		if present[place] == 0 && seen[place.Folder] {
+		if present[place] == 0 && seen[place.Folder] && !s.staysHidden(place) {
 			delete(s.Known, place)
 		}
 	}
+}
+
+// staysHidden reports whether a place is hidden and needs no judging. It is
+// kept when it is emptied, because many editors save by making a new file.
+func (g *Folder) staysHidden(place Place) bool {
+	judged := runsByItself(place.Name) || steersGit(place.Name) || place.Name == ".git" || slices.Contains(g.Homes, place.Folder)
+	return g.Known[place] == Hide && !judged
 }
 
 // lookEverywhere undoes a chmod by which a folder would escape the sweep: git

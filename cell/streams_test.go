@@ -1,0 +1,41 @@
+package cell
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestOutputFilesCanBeOpenedByName(t *testing.T) {
+	h, dir := newHost(t, Options{}), t.TempDir()
+	create := func(name string) *os.File {
+		f, err := os.OpenFile(dir+name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		must(t, err)
+		t.Cleanup(func() { _ = f.Close() })
+		return f
+	}
+	run := func(stdout, stderr *os.File, text string) Exit {
+		c, err := h.Create(script(Spec{Stdout: stdout, Stderr: stderr}, text))
+		must(t, err)
+		must(t, c.Start())
+		return c.Wait()
+	}
+	equal(t, run(create("/out"), create("/err"), `echo one >/dev/stdout; echo two >/dev/stderr`).Code, 0)
+	equal(t, readFile(t, dir+"/out")+readFile(t, dir+"/err"), "one\ntwo\n")
+
+	both := create("/both")
+	equal(t, run(both, both, `for i in $(seq 500); do echo a; echo b >>/dev/stderr; done; head -c 3000000 /dev/zero`).Code, 0)
+	equal(t, readFile(t, dir+"/both") == strings.Repeat("a\nb\n", 500)+strings.Repeat("\x00", 3000000), true)
+
+	readOnly, err := os.Open(dir + "/out")
+	must(t, err)
+	defer readOnly.Close()
+	equal(t, run(readOnly, nil, `echo lost`).Code != 0, true)
+}
+
+func TestUmask(t *testing.T) {
+	h := newHost(t, Options{})
+	equal(t, sh(t, h, Spec{}, `umask`), "0022")
+	equal(t, sh(t, h, Spec{Umask: new(0o077)}, `umask`), "0077")
+	equal(t, sh(t, h, Spec{Umask: new(0)}, `umask`), "0000")
+}
