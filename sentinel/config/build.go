@@ -48,6 +48,9 @@ func (l *Loader) build(name string) (*Profile, sources, error) {
 	if err != nil {
 		return nil, b.sources, err
 	}
+	for _, s := range slices.Concat(b.stamps, b.others) {
+		b.profile.Sources = append(b.profile.Sources, s.path)
+	}
 	b.profile.Policy = policy.New(b.settings)
 	return &b.profile, b.sources, nil
 }

@@ -25,6 +25,9 @@ type Profile struct {
 	Secrets []string
 	// Read, Write and Private are absolute paths, and Hide are patterns.
 	Read, Write, Private, Hide []string
+	// Sources are the files and folders that the profile was read from, or that
+	// were looked for. A task that could write one could change the policy.
+	Sources []string
 	// PerProcess lets a process that is provably clean keep its allowances.
 	PerProcess bool
 	// Monitor records what tasks start, open and are refused, where eBPF can.

@@ -83,7 +83,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"letter case": strings.NewReplacer("api.github.com", "API.GitHub.com.", "GET", "get", `"allow"`, `"Allow "`, "then", "Then", "mail.send", "Mail.Send").Replace(sample),
 		"a URL":       strings.Replace(sample, "api.github.com", "https://api.github.com/", 1),
 	} {
-		if got := get(t, newLoader(t, map[string]string{"config.toml": text}), ""); !reflect.DeepEqual(got, want) {
+		got := get(t, newLoader(t, map[string]string{"config.toml": text}), "")
+		if got.Sources = want.Sources; !reflect.DeepEqual(got, want) { // each has a folder of its own
 			t.Errorf("%s: got %+v", name, got.Policy.Rules)
 		}
 	}

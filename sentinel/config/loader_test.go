@@ -39,6 +39,11 @@ func TestPackagesPreset(t *testing.T) {
 			t.Errorf("%+v: %+v", c, got)
 		}
 	}
+	for _, name := range []string{"config.toml", "home/.npmrc"} {
+		if !slices.Contains(get(t, l, "").Sources, filepath.Join(l.options.Dir, name)) {
+			t.Errorf("%s is not among the sources", name)
+		}
+	}
 	ssh := policy.Action{Class: proto.Write, Protocol: policy.TCP, Host: "a.test", Port: 22}
 	if got := get(t, l, "").Policy.Decide(&ssh, policy.Situation{}); got.Verdict != policy.Ask {
 		t.Errorf("SSH to the registry's host: %+v", got)
