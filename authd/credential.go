@@ -20,7 +20,8 @@ const (
 type Credential struct {
 	// Name is an environment variable's name, such as GITHUB_TOKEN, for a
 	// credential that tasks can be given. One for Gatehouse's own use is named
-	// "kind:account", such as mail:owner@mail.test, and has no surrogate.
+	// "kind:account", such as mail:owner@mail.test, and has a surrogate only
+	// if it has Hosts, for its worker.
 	Name string `json:"name"`
 	// Hosts are where it may be sent, already normalised by the caller.
 	Hosts []string `json:"hosts,omitempty"`

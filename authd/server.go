@@ -74,7 +74,7 @@ func (s *server) put(c Credential, value []byte) (reply, error) {
 			return errors.New("the vault is full at 1,000 secrets; remove one with `gatehouse secret remove`")
 		}
 		e.Surrogate = ""
-		if c.ForTasks() {
+		if len(c.Hosts) > 0 {
 			e.Surrogate = surrogateFor(string(sample), previous)
 		}
 		return s.vault.put(e)

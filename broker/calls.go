@@ -67,7 +67,7 @@ func (t *task) call(name string, args []byte, claim string) proto.Reply {
 	id, box := sentinel.NewID("act"), t.broker.tools
 	tool, ok := box.find(name)
 	if !ok {
-		return failure(id, fmt.Errorf("there is no tool %.64q; %s", name, spelling.Hint(name, box.names())))
+		return failure(id, fmt.Errorf("there is no tool %.64q; %s", name, spelling.Hint(name, box.present())))
 	}
 	args, err := canonical(args)
 	if err != nil {
@@ -78,6 +78,8 @@ func (t *task) call(name string, args []byte, claim string) proto.Reply {
 		return success(id, t.listTools())
 	case actionWait:
 		return t.waitFor(id, args)
+	case blobPut, blobGet, blobDelete:
+		return t.useBlobs(id, name, args)
 	}
 	c, isNew := t.calls.join(t.Task, id, sha256.Sum256(append([]byte(name+" "), args...)))
 	if c == nil {
@@ -100,11 +102,16 @@ func (t *task) perform(id string, tool tool, args []byte, claim string) proto.Re
 		}
 		return t.runSubTask(id, args)
 	}
-	w, err := t.workerFor(tool.worker, args)
+	w, err := t.workerFor(tool, args)
 	if err != nil {
 		return failure(id, err)
 	}
-	return w.do(t.ctx, id, t.Task, tool.Tool, args, claim)
+	job := sentinel.Job{ID: id, Task: t.Task, Locker: &t.outermost().locker, Tool: tool.Tool, Args: args, Claim: claim}
+	if tool.plugin != nil {
+		_, unchanged := w.offered.Defines(tool.Tool)
+		job.Unvetted = !unchanged || slices.Contains(tool.plugin.Unclassed, tool.Name)
+	}
+	return w.do(t.ctx, job)
 }
 
 // await waits for the end of a call, but for the owner only as long as
@@ -142,9 +149,9 @@ type toolList struct {
 }
 
 func (t *task) listTools() (list toolList) {
-	for _, tool := range t.broker.tools.all {
-		if tool.Name == toolsList || tool.Name == actionWait || t.MayCall(tool.Name) {
-			list.Tools = append(list.Tools, tool.Tool)
+	for tool := range t.broker.tools.all {
+		if tool.free || t.MayCall(tool.Name) {
+			list.Tools = append(list.Tools, proto.Tool{Name: tool.Name, Description: tool.Description, Class: tool.Class, Schema: tool.Schema})
 		}
 	}
 	return list

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +22,15 @@ import (
 
 // workerPlan is how one worker differs from another.
 type workerPlan struct {
-	kind     string
+	kind string
+	// command follows `gatehouse worker`, if it is more than the kind.
+	command []string
+	// tools, if set, are the tools as they are for this worker's account.
+	tools []proto.Tool
+	// log is the file that keeps a plugin's output. forOwner puts the output in
+	// the error of a failed start, which only the owner must then see.
+	log      string
+	forOwner bool
 	spec     cell.Spec
 	settings proto.Settings
 	judge    *sentinel.Worker
@@ -32,6 +42,9 @@ type workerPlan struct {
 type worker struct {
 	judge *sentinel.Worker
 	line  *line
+	tools []proto.Tool
+	// offered is the manifest that the worker itself gave when it started.
+	offered proto.Manifest
 	// ctx ends when the worker does, and ending it ends the worker.
 	ctx  context.Context
 	stop context.CancelFunc
@@ -40,18 +53,22 @@ type worker struct {
 
 // startWorker returns once the worker listens. It lives until ctx ends.
 func (b *broker) startWorker(ctx context.Context, plan workerPlan) (_ *worker, err error) {
-	output, complaints, err := captureOutput(4 << 10)
+	output, complaints, err := plan.output()
 	if err != nil {
 		return nil, err
 	}
-	defer output.Close()
 	spec := plan.spec
-	spec.Command, spec.Dir, spec.Env, spec.Stderr = []string{cell.Program, "worker", plan.kind}, "/tmp", b.cellEnv(), output
+	if plan.command == nil {
+		plan.command = []string{plan.kind}
+	}
+	spec.Command, spec.Dir, spec.Env = append([]string{cell.Program, "worker"}, plan.command...), "/tmp", append(spec.Env, b.cellEnv()...)
+	spec.Stdout, spec.Stderr = output, output
 	c, err := b.cells.Create(spec)
+	output.Close() // or its end would never be seen
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{judge: plan.judge, gone: make(chan struct{})}
+	w := &worker{judge: plan.judge, tools: plan.tools, gone: make(chan struct{})}
 	if w.line, err = b.bus.open(); err != nil {
 		c.Kill()
 		return nil, err
@@ -59,8 +76,8 @@ func (b *broker) startWorker(ctx context.Context, plan workerPlan) (_ *worker, e
 	w.ctx, w.stop = context.WithCancel(ctx)
 	context.AfterFunc(w.ctx, c.Kill)
 
-	ready := make(chan struct{})
-	err = errors.Join(w.listen(plan.settings, sync.OnceFunc(func() { close(ready) })), plan.connect(w.ctx, c))
+	ready := make(chan proto.Manifest, 1)
+	err = errors.Join(w.listen(plan.settings, ready), plan.connect(w.ctx, c))
 	if err == nil {
 		go accept(c.Doors().NATS, spawn(w.line.bridge))
 		err = c.Start()
@@ -77,22 +94,52 @@ func (b *broker) startWorker(ctx context.Context, plan workerPlan) (_ *worker, e
 	}()
 	if err == nil {
 		select {
-		case <-ready:
+		case w.offered = <-ready:
 			return w, nil
 		case <-w.ctx.Done():
 		case <-time.After(time.Minute):
 		}
-		err = fmt.Errorf("it did not come up; the owner can see why in %s", b.dirs.LogFile())
+		w.end()
+		switch {
+		case plan.forOwner:
+			return nil, fmt.Errorf("the connector did not come up, in a cell with no network; it said: %s", cmp.Or(complaints(), "nothing"))
+		case plan.log != "":
+			err = fmt.Errorf("it did not come up; the owner can see why with `gatehouse connector logs %s`", plan.kind)
+		default:
+			err = fmt.Errorf("it did not come up; the owner can see why in %s", b.dirs.LogFile())
+		}
 	}
 	w.stop()
 	return nil, fmt.Errorf("the %s worker cannot start: %w", plan.kind, err)
 }
 
+func (plan *workerPlan) output() (file *os.File, read func() string, err error) {
+	if plan.log == "" {
+		return captureOutput(4 << 10)
+	}
+	file, err = logOutput(plan.log)
+	return file, func() string { return "see `gatehouse connector logs " + plan.kind + "`" }, err
+}
+
+func (w *worker) end() {
+	w.stop()
+	<-w.gone
+}
+
 // listen serves the worker's requests. They can only be its own: nobody else
 // is in its account.
-func (w *worker) listen(settings proto.Settings, ready func()) error {
+func (w *worker) listen(settings proto.Settings, ready chan<- proto.Manifest) error {
 	return errors.Join(
-		answer(w.line, proto.ReadySubject, func(struct{}) proto.Settings { ready(); return settings }),
+		answer(w.line, proto.ReadySubject, func(manifest proto.Manifest) proto.Settings {
+			select {
+			case ready <- manifest:
+			default: // only the first counts
+			}
+			return settings
+		}),
+		answer(w.line, proto.CommitSubject, w.judge.Commit),
+		answer(w.line, proto.BlobPutSubject, w.judge.PutBlob),
+		answer(w.line, proto.BlobGetSubject, w.judge.GetBlob),
 		answer(w.line, proto.ProposeSubject, w.judge.Propose),
 		answer(w.line, proto.SettleSubject, func(settle proto.Settle) proto.Settlement { return w.judge.Settle(w.ctx, settle) }),
 		w.line.Flush(),
@@ -117,12 +164,15 @@ func answer[Question, Answer any](l *line, subject string, decide func(Question)
 }
 
 // do hands a call to the worker. ctx is the calling task's.
-func (w *worker) do(ctx context.Context, id string, task *sentinel.Task, tool proto.Tool, args []byte, claim string) proto.Reply {
-	work, err := proto.Marshal(proto.Work{ID: id, Tool: tool.Name, Args: args})
+func (w *worker) do(ctx context.Context, job sentinel.Job) proto.Reply {
+	work, err := proto.Marshal(proto.Work{ID: job.ID, Tool: job.Tool.Name, Args: job.Args})
 	if err != nil {
-		return failure(id, err)
+		return failure(job.ID, err)
 	}
-	call := w.judge.Begin(ctx, id, task, tool, claim)
+	if i := slices.IndexFunc(w.tools, func(own proto.Tool) bool { return own.Name == job.Tool.Name }); i >= 0 {
+		job.Tool = w.tools[i]
+	}
+	call := w.judge.Begin(ctx, job)
 	msg, err := w.line.RequestWithContext(w.ctx, proto.WorkSubject, work)
 	var outcome proto.Outcome
 	if err != nil || json.Unmarshal(msg.Data, &outcome) != nil {
@@ -158,10 +208,17 @@ func (s *workerSet) stopAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range s.running {
-		w.stop()
-		<-w.gone
+		w.end()
 	}
 	s.running = nil
+}
+
+func (s *workerSet) stop(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if w := s.running[key]; w != nil {
+		w.end()
+	}
 }
 
 // captureOutput makes a pipe for a cell to write to. Once every copy of the

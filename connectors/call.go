@@ -3,7 +3,10 @@ package connectors
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 
@@ -14,7 +17,15 @@ import (
 type Call struct {
 	ID       string
 	Settings proto.Settings
-	conn     *nats.Conn
+	// Removed is what the tool has filtered out of its result, to be given handles.
+	Removed []proto.Removed
+
+	conn *nats.Conn
+	tool proto.Tool
+	note string
+	// looking is the verdict on requests that change nothing, asked for once.
+	looking sync.Once
+	mayLook error
 }
 
 // Propose asks Sentinel for leave to act, and waits for as long as the owner
@@ -29,6 +40,68 @@ func (c *Call) Propose(ctx context.Context, proposal proto.Proposal) (proto.Verd
 		err = &Failure{Status: proto.Denied, Message: verdict.Message}
 	}
 	return verdict, err
+}
+
+// Commit proposes a mail or a filing, and has Sentinel carry it out.
+func (c *Call) Commit(ctx context.Context, proposal proto.Proposal) error {
+	verdict, err := c.Propose(ctx, proposal)
+	if err != nil {
+		return err
+	}
+	out, err := request[proto.Outcome](ctx, c.conn, proto.CommitSubject, proto.Commit{Ticket: verdict.Ticket})
+	if err != nil {
+		return Unknown("Sentinel did not say whether it happened; ask the owner before you repeat it.", err)
+	}
+	if out.Status == proto.OK {
+		c.note = out.Message
+		return nil
+	}
+	failure := &Failure{Status: out.Status, Message: out.Message}
+	var cause struct{ Error string }
+	if json.Unmarshal(out.Result, &cause) == nil {
+		failure.Cause = errors.New(cause.Error)
+	}
+	return failure
+}
+
+// PutBlob stores content for the agent, who gets it once the call has ended and
+// Sentinel has filtered it. Content that is not text needs an Unfiltered proposal.
+func (c *Call) PutBlob(ctx context.Context, content []byte) (id string, err error) {
+	chunks := slices.Collect(slices.Chunk(content, proto.MaxChunk))
+	if chunks == nil {
+		chunks = [][]byte{{}}
+	}
+	for _, chunk := range chunks {
+		blob, err := c.blob(request[proto.Blob](ctx, c.conn, proto.BlobPutSubject, proto.BlobPut{Call: c.ID, ID: id, Data: chunk}))
+		if err != nil {
+			return "", err
+		}
+		id = blob.ID
+	}
+	return id, nil
+}
+
+// GetBlob reads a blob that the call's arguments name, if it has at most limit bytes.
+func (c *Call) GetBlob(ctx context.Context, id string, limit int) (content []byte, err error) {
+	for {
+		blob, err := c.blob(request[proto.Blob](ctx, c.conn, proto.BlobGetSubject, proto.BlobGet{Call: c.ID, ID: id, Offset: len(content)}))
+		if err != nil {
+			return nil, err
+		}
+		if blob.Size > limit {
+			return nil, Fail(fmt.Sprintf("A blob has %d bytes, and there is room for %d; send less.", blob.Size, limit), nil)
+		}
+		if content = append(content, blob.Data...); len(content) >= blob.Size {
+			return content, nil
+		}
+	}
+}
+
+func (*Call) blob(blob proto.Blob, err error) (proto.Blob, error) {
+	if err == nil && blob.Error != "" {
+		err = Fail("A blob could not be used: "+blob.Error+".", nil)
+	}
+	return blob, err
 }
 
 // Settle waits until the card of a purchase is used, runs out or is abandoned.

@@ -17,14 +17,16 @@ import (
 // Connector is a set of tools that one worker serves.
 type Connector struct {
 	manifest proto.Manifest
-	handlers map[string]handler
+	handlers map[string]Handler
 }
 
-type handler func(context.Context, *Call, json.RawMessage) (json.RawMessage, error)
+// Handler serves a tool whose arguments have not been checked.
+type Handler func(context.Context, *Call, json.RawMessage) (json.RawMessage, error)
 
-// New makes a connector with no tools.
-func New(name string) *Connector {
-	return &Connector{manifest: proto.Manifest{Name: name}, handlers: map[string]handler{}}
+// New makes a connector with no tools. A surrogate of each of the credentials
+// will be in the environment variable of that name.
+func New(name string, credentials ...string) *Connector {
+	return &Connector{manifest: proto.Manifest{Name: name, Credentials: credentials}, handlers: map[string]Handler{}}
 }
 
 // Manifest lists the connector's tools.
@@ -36,8 +38,7 @@ func (c *Connector) Manifest() proto.Manifest { return c.manifest }
 func Add[Args, Result any](c *Connector, tool proto.Tool, run func(context.Context, *Call, Args) (Result, error)) {
 	arguments := schema.For[Args](tool.Name)
 	tool.Schema = arguments.JSON()
-	c.manifest.Tools = append(c.manifest.Tools, tool)
-	c.handlers[tool.Name] = func(ctx context.Context, call *Call, raw json.RawMessage) (json.RawMessage, error) {
+	c.Handle(tool, func(ctx context.Context, call *Call, raw json.RawMessage) (json.RawMessage, error) {
 		args, err := arguments.Decode(raw)
 		if err != nil {
 			return nil, Fail(err.Error(), nil)
@@ -47,5 +48,16 @@ func Add[Args, Result any](c *Connector, tool proto.Tool, run func(context.Conte
 			return nil, err
 		}
 		return proto.Marshal(result)
-	}
+	})
+}
+
+// Handle is [Add] for a tool that brings its own schema.
+func (c *Connector) Handle(tool proto.Tool, run Handler) {
+	c.manifest.Tools, c.handlers[tool.Name] = append(c.manifest.Tools, tool), run
+}
+
+// Account is the argument by which the broker chooses a worker, for embedding
+// in the arguments of a connector that has one worker for each account.
+type Account struct {
+	Address string `json:"account,omitempty" jsonschema:"which of the owner's accounts, if several are connected"`
 }

@@ -5,11 +5,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/gatehouse/gatehouse/proto"
 )
+
+// Main is all that a plugin's main function has to do once its tools are added.
+func (c *Connector) Main() {
+	url := os.Getenv("NATS_URL")
+	if url == "" {
+		fmt.Fprintln(os.Stderr, "This is a Gatehouse connector; try it with `gatehouse connector dev`, and add it with `gatehouse connector add`.")
+		os.Exit(2)
+	}
+	if err := c.Serve(context.Background(), url); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
 
 // Serve answers calls until ctx ends or the broker goes away. In a cell, url
 // is the value of NATS_URL.
@@ -27,7 +42,7 @@ func (c *Connector) Serve(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	settings, err := request[proto.Settings](ctx, conn, proto.ReadySubject, struct{}{})
+	settings, err := request[proto.Settings](ctx, conn, proto.ReadySubject, c.manifest)
 	if err != nil {
 		return err
 	}
@@ -48,16 +63,16 @@ func (c *Connector) do(ctx context.Context, call *Call, data []byte) proto.Outco
 	if err := json.Unmarshal(data, &work); err != nil {
 		return outcome(err)
 	}
-	run, ok := c.handlers[work.Tool]
-	if !ok {
+	i := slices.IndexFunc(c.manifest.Tools, func(tool proto.Tool) bool { return tool.Name == work.Tool })
+	if i < 0 {
 		return outcome(Fail("This worker has no such tool; tools.list names those that exist.", nil))
 	}
-	call.ID = work.ID
-	result, err := run(ctx, call, work.Args)
+	call.ID, call.tool = work.ID, c.manifest.Tools[i]
+	result, err := c.handlers[work.Tool](ctx, call, work.Args)
 	if err != nil {
 		return outcome(err)
 	}
-	return proto.Outcome{Status: proto.OK, Result: result}
+	return proto.Outcome{Status: proto.OK, Result: result, Message: call.note, Removed: call.Removed}
 }
 
 func respond(msg *nats.Msg, out proto.Outcome) {

@@ -24,20 +24,15 @@ type Reply struct {
 	// Untrusted says that Result holds text from outside.
 	Untrusted bool            `json:"untrusted"`
 	Result    json.RawMessage `json:"result,omitempty"`
+	// Removed has a handle for each code or link that a note in Result replaces.
+	Removed []Handle `json:"removed,omitempty"`
 }
 
-// Tool describes something that an agent can call.
-type Tool struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	// Class is the least that a call counts as. A worker may raise it.
-	Class Class `json:"class"`
-	// Schema is the JSON Schema of the arguments.
-	Schema json.RawMessage `json:"schema"`
-}
-
-// Manifest is what a connector offers.
-type Manifest struct {
-	Name  string `json:"name"`
-	Tools []Tool `json:"tools"`
+// Handle stands for a code or a link that was removed from a result.
+type Handle struct {
+	ID string `json:"handle"`
+	// Kind is "one-time code", "sign-in link" or "reset link".
+	Kind string `json:"kind"`
+	// Sender is the domain that the mail provider authenticated, if it did.
+	Sender string `json:"sender,omitempty"`
 }

@@ -17,13 +17,20 @@ const (
 
 // Subjects in a worker's cell.
 const (
-	// ReadySubject is where a worker says that it listens. The answer is its [Settings].
+	// ReadySubject is where a worker says that it listens, with its [Manifest].
+	// The answer is its [Settings].
 	ReadySubject = "gatehouse.ready"
 	// WorkSubject brings a worker its [Work], which it answers with an [Outcome].
 	WorkSubject = "gatehouse.work"
 	// ProposeSubject takes a [Proposal] and answers with a [Verdict], however
 	// long the owner takes.
 	ProposeSubject = "gatehouse.propose"
+	// CommitSubject takes a [Commit], has Sentinel carry out the mail or the
+	// filing that was approved, and answers with an [Outcome].
+	CommitSubject = "gatehouse.commit"
+	// BlobPutSubject takes a [BlobPut], and BlobGetSubject a [BlobGet]. Both answer with a [Blob].
+	BlobPutSubject = "gatehouse.blob.put"
+	BlobGetSubject = "gatehouse.blob.get"
 	// SettleSubject takes a [Settle] and answers with a [Settlement] once the
 	// purchase's card can no longer be used.
 	SettleSubject = "gatehouse.settle"
@@ -31,10 +38,3 @@ const (
 
 // MaxMessage is the size of the largest message, in bytes.
 const MaxMessage = 8 << 20
-
-// The gates through which a mail worker reaches its account. Both take a
-// ticket as the password; Sentinel signs in to the real server itself.
-const (
-	IMAPGate = "127.0.0.53:143"
-	SMTPGate = "127.0.0.53:587"
-)

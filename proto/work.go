@@ -6,6 +6,11 @@ import "encoding/json"
 type Settings struct {
 	// Account is the owner's account, such as a mail address.
 	Account string `json:"account,omitempty"`
+	// Server is where the account is kept: a mail server's name, or a URL.
+	Server string `json:"server,omitempty"`
+	// Login and Surrogate sign in to an account over HTTP.
+	Login     string `json:"login,omitempty"`
+	Surrogate string `json:"surrogate,omitempty"`
 	// Chromium is the path of the browser.
 	Chromium string `json:"chromium,omitempty"`
 	// TrustedKey is the base64 SHA-256 of the public key (SPKI) of Sentinel's
@@ -26,6 +31,15 @@ type Outcome struct {
 	// Message is in the worker's own voice. Text from outside belongs in Result.
 	Message string          `json:"message,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
+	// Removed is what the mail worker has filtered out itself, for Sentinel to keep.
+	Removed []Removed `json:"removed,omitempty"`
+}
+
+// Removed is what a [Handle] stands for.
+type Removed struct {
+	Kind   string `json:"kind"`
+	Value  string `json:"value"`
+	Sender string `json:"sender,omitempty"`
 }
 
 // Proposal is an action that a worker would like to take. An approval is bound
@@ -35,8 +49,12 @@ type Proposal struct {
 	Call string `json:"call"`
 	// Class may raise the class of the tool. A lower one is ignored.
 	Class Class `json:"class,omitempty"`
+	// Lookup asks only for what a write has to look up first; see [Tool].
+	Lookup bool `json:"lookup,omitempty"`
+	// Unfiltered asks for leave to return a blob that is not text.
+	Unfiltered bool `json:"unfiltered,omitempty"`
 	// Summary is one line for the owner and the log.
-	Summary string   `json:"summary"`
+	Summary string   `json:"summary,omitempty"`
 	Details []Detail `json:"details,omitempty"`
 	// Risky makes the owner answer every time, whatever rules and grants say.
 	Risky bool `json:"risky,omitempty"`
@@ -45,6 +63,13 @@ type Proposal struct {
 	// Mail is the message that would be sent. Sentinel describes it to the
 	// owner from these bytes, and lets no others out.
 	Mail *Mail `json:"mail,omitempty"`
+	// Filing is what would be done to messages in a mailbox.
+	Filing *Filing `json:"filing,omitempty"`
+	// Request is the HTTP request that would have an effect. Sentinel describes
+	// it to the owner, and lets no other such request out.
+	Request *Request `json:"request,omitempty"`
+	// Recipients are those to whom the server would send mail because of Request.
+	Recipients []string `json:"recipients,omitempty"`
 	// Order is what would be bought. It makes the action a purchase.
 	Order *Order `json:"order,omitempty"`
 }
@@ -55,11 +80,17 @@ type Detail struct {
 	Value string `json:"value"`
 }
 
-// Mail is an SMTP envelope and its message.
-type Mail struct {
-	From    string   `json:"from"`
-	To      []string `json:"to"`
-	Message []byte   `json:"message"`
+// Request is an HTTP request. It goes out with these headers and no others.
+type Request struct {
+	Method string            `json:"method"`
+	URL    string            `json:"url"`
+	Header map[string]string `json:"header,omitempty"`
+	Body   []byte            `json:"body,omitempty"`
+}
+
+// Commit spends a ticket.
+type Commit struct {
+	Ticket string `json:"ticket"`
 }
 
 // Verdict answers a [Proposal].

@@ -46,10 +46,10 @@ func (c *Call) issue(token string, t *ticket, order proto.Order) proto.Verdict {
 	issuer, err := w.Issuer()
 	var card proto.Card
 	if err == nil {
-		card, err = issuer.Issue(c.ctx, c.id, order)
+		card, err = issuer.Issue(c.ctx, c.ID, order)
 	}
 	if err != nil {
-		slog.Error("cannot issue a card", "purchase", c.id, "error", err)
+		slog.Error("cannot issue a card", "purchase", c.ID, "error", err)
 		c.noteOutcome(proto.Error, "no card could be issued: "+err.Error())
 		return c.refuse("The purchase was approved, but no card could be issued and nothing was paid. The owner can see why in `gatehouse log`.")
 	}
@@ -75,9 +75,9 @@ func (w *Worker) Settle(ctx context.Context, settle proto.Settle) proto.Settleme
 	if issuer == nil {
 		return proto.Settlement{Failure: "the ticket has no live card"}
 	}
-	settlement, err := issuer.Settle(ctx, t.call.id, settle.Abandon)
+	settlement, err := issuer.Settle(ctx, t.call.ID, settle.Abandon)
 	if err != nil {
-		slog.Error("cannot settle a purchase", "purchase", t.call.id, "error", err)
+		slog.Error("cannot settle a purchase", "purchase", t.call.ID, "error", err)
 		settlement.Failure = "the card could not be cancelled"
 		return settlement
 	}

@@ -1,10 +1,8 @@
 package sentinel
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/gatehouse/gatehouse/proto"
@@ -20,6 +18,14 @@ type Worker struct {
 	// Issuer makes cards. Only a browser has one, and only a browser may
 	// propose pages and orders.
 	Issuer func() (Issuer, error)
+	// Mailbox carries out what a mail worker is allowed to change.
+	Mailbox Mailbox
+	// Plugin says that the code is not Gatehouse's: its words are never passed
+	// off as Gatehouse's own, and the responses that it gets are filtered.
+	Plugin bool
+	// Wrapped says that the code knows nothing of Sentinel and proposes no
+	// requests. Its writes are held to the call and the manifest alone.
+	Wrapped bool
 
 	mu      sync.Mutex
 	calls   map[string]*Call
@@ -28,14 +34,24 @@ type Worker struct {
 	latest *Call
 }
 
+// Mailbox changes a mail account, as [mailgate.Gate] does.
+type Mailbox interface {
+	Post(context.Context, proto.Mail) (note string, err error)
+	File(context.Context, proto.Filing) error
+}
+
+var errNoCall = errors.New("the call is not under way")
+
 func (w *Worker) isBrowser() bool { return w.Issuer != nil }
 
 // ticket is leave to do what was proposed.
 type ticket struct {
 	call  *Call
 	class proto.Class
-	// mail is what may be sent, until it has been.
-	mail *proto.Mail
+	// At most one of these says what may be done, until it has been.
+	mail    *proto.Mail
+	filing  *proto.Filing
+	request *proto.Request
 	// issuer is set while the ticket's card is live.
 	issuer Issuer
 }
@@ -54,27 +70,44 @@ func (w *Worker) Propose(proposal proto.Proposal) proto.Verdict {
 	return call.propose(proposal)
 }
 
-// Redeem tells the mail gate what a ticket is good for.
-func (w *Worker) Redeem(token string) (mailgate.Pass, error) {
+// Redeem tells the mail gate whether a ticket allows reading, and until when.
+func (w *Worker) Redeem(token string) (done <-chan struct{}, ok bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	t := w.tickets[token]
-	if t == nil || t.call.ended() {
-		return mailgate.Pass{}, errors.New("the ticket is unknown, or its call has ended")
+	if t == nil || t.call.ended() || t.class != proto.Read {
+		return nil, false
 	}
-	return mailgate.Pass{Class: t.class, Done: t.call.done, Send: func(mail proto.Mail) error { return w.spend(t, mail) }}, nil
+	return t.call.done, true
 }
 
-func (w *Worker) spend(t *ticket, mail proto.Mail) error {
+// Commit carries out the mail or the filing of a ticket, once. The bytes are
+// those that Sentinel kept, so the worker has no second say in them.
+func (w *Worker) Commit(commit proto.Commit) proto.Outcome {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	approved := t.mail
-	if approved == nil || t.call.ended() || t.call.ctx.Err() != nil ||
-		mail.From != approved.From || !slices.Equal(mail.To, approved.To) || !bytes.Equal(mail.Message, approved.Message) {
-		return errors.New("this is not the mail that was approved, or it has been sent already")
+	t := w.tickets[commit.Ticket]
+	if t == nil || t.mail == nil && t.filing == nil || t.call.ctx.Err() != nil {
+		w.mu.Unlock()
+		return proto.Outcome{Status: proto.Denied, Message: "The ticket allows no change, or has been used."}
 	}
-	t.mail = nil
-	return nil
+	delete(w.tickets, commit.Ticket)
+	w.mu.Unlock()
+
+	// A task that ends now must not leave a mail half sent.
+	ctx, outcome := context.WithoutCancel(t.call.ctx), proto.Outcome{Status: proto.OK}
+	var err error
+	if t.mail != nil {
+		outcome.Message, err = w.Mailbox.Post(ctx, *t.mail)
+	} else {
+		err = w.Mailbox.File(ctx, *t.filing)
+	}
+	if errors.Is(err, mailgate.ErrUnknown) {
+		return proto.Outcome{Status: proto.Unknown, Message: "The connection broke before the server answered, so it may have happened; ask the owner before you repeat it."}
+	} else if err != nil {
+		outcome = proto.Outcome{Status: proto.Error, Message: "Nothing was sent or changed; result.error says why."}
+		outcome.Result, _ = proto.Marshal(map[string]string{"error": err.Error()}) // strings always encode
+	}
+	return outcome
 }
 
 // Close cancels any card that the worker left live.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +19,8 @@ import (
 // rig is a real Sentinel with one task.
 type rig struct {
 	*Task
-	t *testing.T
+	t      *testing.T
+	locker *Locker
 }
 
 func newRig(t *testing.T, rules ...policy.Rule) rig {
@@ -33,8 +35,22 @@ func newRig(t *testing.T, rules ...policy.Rule) rig {
 	p := policy.New(policy.Settings{Rules: rules, TaintedBytes: 1000})
 	task, err := s.Start("agent", Rights{Policy: func() *policy.Policy { return p }}, nil)
 	must(t, err)
-	return rig{task, t}
+	return rig{task, t, new(Locker)}
 }
+
+func (r rig) begin(w *Worker, id string, tool proto.Tool) *Call {
+	return w.Begin(r.t.Context(), Job{ID: id, Task: r.Task, Locker: r.locker, Tool: tool})
+}
+
+// outbox stands in for package mailgate, which has tests of its own.
+type outbox []proto.Mail
+
+func (o *outbox) Post(_ context.Context, mail proto.Mail) (string, error) {
+	*o = append(*o, mail)
+	return "", nil
+}
+
+func (*outbox) File(context.Context, proto.Filing) error { return errors.New("there are no folders") }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -68,7 +84,7 @@ func (r rig) approved(w *Worker, p proto.Proposal) (Question, proto.Verdict) {
 
 var (
 	readTool  = proto.Tool{Name: "mail.read", Class: proto.Read}
-	sendTool  = proto.Tool{Name: "mail.send", Class: proto.Write}
+	sendTool  = proto.Tool{Name: "mail.send", Class: proto.Write, Lookups: proto.Read, Effect: proto.Send}
 	clickTool = proto.Tool{Name: "browser.click", Class: proto.Fetch}
 	payTool   = proto.Tool{Name: "checkout.pay", Class: proto.Purchase}
 )
@@ -84,17 +100,17 @@ func mailTo(to string) *proto.Mail {
 func TestAWorkerCannotSkipTheVerdictTheFilterOrTheMark(t *testing.T) {
 	r, w := newRig(t), &Worker{Account: "owner@mail.test"}
 	const result = `{"text":"Your sign-in code is 482913."}`
-	if reply := w.Begin(t.Context(), "a", r.Task, readTool, "").Finish(ok(result)); reply.Status != proto.Error || reply.Result != nil {
+	if reply := r.begin(w, "a", readTool).Finish(ok(result)); reply.Status != proto.Error || reply.Result != nil {
 		t.Errorf("without a verdict: %+v", reply)
 	}
 	if w.Propose(proto.Proposal{Call: "a"}).Allowed || w.Propose(proto.Proposal{Call: "never"}).Allowed {
 		t.Error("a proposal outside any call was allowed")
 	}
 
-	call := w.Begin(t.Context(), "b", r.Task, readTool, "")
+	call := r.begin(w, "b", readTool)
 	verdict := w.Propose(proto.Proposal{Call: "b"})
-	if pass, err := w.Redeem(verdict.Ticket); err != nil || pass.Class != proto.Read || pass.Send(*mailTo("a@b.test")) == nil {
-		t.Errorf("a read's ticket gave %+v, %v", pass, err)
+	if _, ok := w.Redeem(verdict.Ticket); !ok || w.Commit(proto.Commit{Ticket: verdict.Ticket}).Status != proto.Denied {
+		t.Error("a read's ticket does not read, or does more")
 	}
 	if w.Propose(proto.Proposal{Call: "b", URL: "https://a.test/"}).Allowed {
 		t.Error("a mail worker was allowed a page")
@@ -106,38 +122,90 @@ func TestAWorkerCannotSkipTheVerdictTheFilterOrTheMark(t *testing.T) {
 	if reply.Status != proto.OK || !reply.Untrusted || strings.Contains(string(reply.Result), "482913") || r.Tainted() == "" {
 		t.Errorf("got %+v, taint %q", reply, r.Tainted())
 	}
-	if _, err := w.Redeem(verdict.Ticket); err == nil {
+	if _, ok := w.Redeem(verdict.Ticket); ok {
 		t.Error("a ticket outlived its call")
 	}
 }
 
 func TestOnlyTheApprovedMailLeavesAndOnlyOnce(t *testing.T) {
-	r, w := newRig(t), &Worker{Account: "owner@mail.test"}
-	// The tool only reads, and the worker plays the mail down.
-	call := w.Begin(t.Context(), "a", r.Task, readTool, "")
+	sent := new(outbox)
+	r, w := newRig(t), &Worker{Account: "owner@mail.test", Mailbox: sent}
+	call := r.begin(w, "a", sendTool)
 	q, verdict := r.approved(w, proto.Proposal{Call: "a", Class: proto.Local, Summary: "nothing much", Mail: mailTo("kitchen@office.test")})
 	if q.Class != proto.Write || !strings.Contains(q.Summary, "kitchen@office.test") || strings.Contains(q.Summary, "nothing much") {
 		t.Errorf("the owner saw %+v", q)
 	}
-	pass, err := w.Redeem(verdict.Ticket)
-	must(t, err)
-	otherEnvelope, otherText := mailTo("kitchen@office.test"), mailTo("kitchen@office.test")
-	otherEnvelope.To, otherText.Message = []string{"thief@else.test"}, append(otherText.Message, "More.\r\n"...)
-	if pass.Send(*otherEnvelope) == nil || pass.Send(*otherText) == nil {
-		t.Error("another mail was let out")
+	if _, ok := w.Redeem(verdict.Ticket); ok {
+		t.Error("a write's ticket opens the gate for reading")
 	}
-	must(t, pass.Send(*mailTo("kitchen@office.test")))
-	if pass.Send(*mailTo("kitchen@office.test")) == nil {
-		t.Error("the mail was let out twice")
+	first, second := w.Commit(proto.Commit{Ticket: verdict.Ticket}), w.Commit(proto.Commit{Ticket: verdict.Ticket})
+	if first.Status != proto.OK || second.Status != proto.Denied || !reflect.DeepEqual(*sent, outbox{*mailTo("kitchen@office.test")}) {
+		t.Errorf("%s, %s, and sent %v", first.Status, second.Status, *sent)
 	}
 	if reply := call.Lost(); reply.Status != proto.Unknown {
 		t.Errorf("a worker that died after sending gave %+v", reply)
 	}
 }
 
+func TestARuleForOneToolAllowsNoOthersEffect(t *testing.T) {
+	r, w := newRig(t, policy.Rule{Tool: "*", Then: policy.Allow, Tainted: true}), &Worker{Mailbox: new(outbox)}
+	r.begin(w, "read", readTool)
+	r.begin(w, "draft", proto.Tool{Name: "mail.draft", Class: proto.Write, Effect: proto.Draft})
+	filing := &proto.Filing{Folder: "INBOX", UIDs: []uint32{1}, MoveTo: "Trash"}
+	for _, call := range []string{"read", "draft"} {
+		if w.Propose(proto.Proposal{Call: call, Mail: mailTo("a@b.test")}).Allowed || w.Propose(proto.Proposal{Call: call, Filing: filing}).Allowed {
+			t.Errorf("a %s was allowed to send or to move", call)
+		}
+	}
+}
+
+func TestALookupMarksTheTaskAndIsNoWrite(t *testing.T) {
+	r, w := newRig(t), &Worker{}
+	call := r.begin(w, "a", sendTool)
+	if !w.Propose(proto.Proposal{Call: "a", Lookup: true}).Allowed || r.Tainted() == "" || call.Finish(ok("{}")).Status != proto.Error {
+		t.Errorf("taint %q", r.Tainted())
+	}
+}
+
+func TestAWorkersBlobsAreFiltered(t *testing.T) {
+	r, w := newRig(t), &Worker{}
+	for content, want := range map[string]string{"Your sign-in code is 482913.": "Your sign-in code is [one-time code removed].", "\x00482913": "", "%PDF-1.4 482913": ""} {
+		call := r.begin(w, "a", readTool)
+		w.Propose(proto.Proposal{Call: "a"})
+		get := proto.BlobGet{ID: w.PutBlob(proto.BlobPut{Call: "a", Data: []byte(content)}).ID}
+		if _, err := r.locker.Get(get); err == nil {
+			t.Error("the blob can be read before the call has ended")
+		}
+		reply := call.Finish(ok("{}"))
+		if blob, _ := r.locker.Get(get); string(blob.Data) != want || (reply.Status == proto.OK) != (want != "") {
+			t.Errorf("%q became %q, with %+v", content, blob.Data, reply)
+		}
+	}
+}
+
+func TestBlobsFreezeAndAreBounded(t *testing.T) {
+	var l Locker
+	blob, err := l.Put(proto.BlobPut{Data: []byte("abc")})
+	must(t, err)
+	if part, err := l.Get(proto.BlobGet{ID: blob.ID, Offset: 1, Length: 1}); err != nil || string(part.Data) != "b" {
+		t.Errorf("got %q, %v", part.Data, err)
+	}
+	if _, err := l.Put(proto.BlobPut{ID: blob.ID, Data: []byte("d")}); err == nil {
+		t.Error("a blob changed after it was read")
+	}
+	count := 0
+	for chunk := make([]byte, proto.MaxChunk); err == nil; count++ {
+		_, err = l.Put(proto.BlobPut{Data: chunk})
+	}
+	must(t, l.Delete(blob.ID))
+	if _, err := l.Put(proto.BlobPut{Data: make([]byte, proto.MaxChunk)}); count != maxBlobBytes/proto.MaxChunk || err != nil {
+		t.Errorf("full after %d chunks, and then %v", count, err)
+	}
+}
+
 func TestAWorkerCannotLowerAClass(t *testing.T) {
 	r, w := newRig(t), &Worker{}
-	w.Begin(t.Context(), "a", r.Task, sendTool, "")
+	r.begin(w, "a", sendTool)
 	if q, _ := r.approved(w, proto.Proposal{Call: "a", Class: proto.Local}); q.Class != proto.Write {
 		t.Errorf("it was judged as %s", q.Class)
 	}
@@ -150,7 +218,7 @@ func TestAnApprovedStepCoversItsOwnNavigationOnly(t *testing.T) {
 	if ruling := r.Judge(t.Context(), page); ruling.Allowed() {
 		t.Error("the browser had a way out before any page was allowed")
 	}
-	call := w.Begin(t.Context(), "a", r.Task, clickTool, "")
+	call := r.begin(w, "a", clickTool)
 	r.approved(w, proto.Proposal{Call: "a", URL: "https://a.test/"})
 	if ruling := r.Judge(t.Context(), page); !ruling.Allowed() || !w.Propose(proto.Proposal{Call: "a", URL: "https://a.test/next"}).Allowed {
 		t.Error("what follows from the step was refused")
@@ -183,12 +251,12 @@ func TestNothingComesFromAPageWhileItsCardIsLive(t *testing.T) {
 	issuer := new(countingIssuer)
 	w := &Worker{Issuer: func() (Issuer, error) { return issuer, nil }}
 	click := func() proto.Reply {
-		call := w.Begin(t.Context(), "click", r.Task, clickTool, "")
+		call := r.begin(w, "click", clickTool)
 		w.Propose(proto.Proposal{Call: "click", URL: "https://shop.test/"})
 		return call.Finish(ok(`"the page"`))
 	}
 
-	pay := w.Begin(t.Context(), "pay", r.Task, payTool, "")
+	pay := r.begin(w, "pay", payTool)
 	q, verdict := r.approved(w, proto.Proposal{Call: "pay", Order: &proto.Order{Merchant: "https://shop.test", Total: proto.Money{Minor: 100, Currency: "USD"}, NeedsCard: true}})
 	if q.Covers != "" || verdict.Card == nil || issuer.issued != 1 {
 		t.Fatalf("%+v gave %+v", q, verdict)

@@ -52,7 +52,7 @@ func Mail(provider, user, clientID string) (Config, error) {
 		ClientID: clientID,
 		Params:   map[string]string{"login_hint": user},
 		Renew: fmt.Sprintf("gatehouse connect mail --user %s --oauth %s --client-id %s",
-			shellWord(user), provider, shellWord(clientID)),
+			ShellWord(user), provider, ShellWord(clientID)),
 	}
 	switch provider {
 	case "google": // whose device flow does not cover mail
@@ -73,9 +73,9 @@ func Mail(provider, user, clientID string) (Config, error) {
 	return c, c.check()
 }
 
-// shellWord quotes text for a command that the owner may paste.
-func shellWord(text string) string {
-	if only(text, "@._+-") {
+// ShellWord quotes text for a command that the owner may paste.
+func ShellWord(text string) string {
+	if only(text, "@._+-:/=") {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -4,14 +4,36 @@ import "github.com/gatehouse/gatehouse/sentinel/mailgate"
 
 // The owner's operations on accounts.
 const (
-	AddMail   Op[MailAccount, None]   = "connect.mail"
-	AddStripe Op[StripeAccount, None] = "connect.stripe"
+	AddMail     Op[MailAccount, None]     = "connect.mail"
+	AddCalendar Op[CalendarAccount, None] = "connect.calendar"
+	AddStripe   Op[StripeAccount, None]   = "connect.stripe"
 )
 
 // MailAccount is a mailbox to connect.
 type MailAccount struct {
 	mailgate.Account
-	Password string
+	SignIn
+}
+
+// SignIn is a password, or an encoded OAuth account.
+type SignIn struct {
+	Secret string
+	OAuth  bool
+}
+
+// CalendarAccount is a CalDAV account to connect.
+type CalendarAccount struct {
+	CalendarSettings
+	SignIn
+}
+
+// CalendarSettings are the parts of a CalDAV account that are not secret.
+type CalendarSettings struct {
+	// User is the address at which the owner is invited.
+	User string `json:"user"`
+	// Login is the name that goes with the password. It is empty for OAuth.
+	Login string `json:"login,omitempty"`
+	URL   string `json:"url"`
 }
 
 // StripeAccount is a Stripe Issuing account to connect.

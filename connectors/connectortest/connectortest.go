@@ -20,6 +20,8 @@ import (
 type Sentinel struct {
 	Settings proto.Settings
 	Judge    func(proto.Proposal) proto.Verdict
+	// Commit may be nil if the connector changes no mailbox.
+	Commit func(proto.Commit) proto.Outcome
 	// Settle may be nil if the connector buys nothing.
 	Settle func(proto.Settle) proto.Settlement
 }
@@ -49,6 +51,7 @@ func Start(t testing.TB, connector *connectors.Connector, sentinel Sentinel) *Wo
 	ready := make(chan struct{})
 	answer(t, conn, proto.ReadySubject, func(struct{}) proto.Settings { close(ready); return sentinel.Settings })
 	answer(t, conn, proto.ProposeSubject, sentinel.Judge)
+	answer(t, conn, proto.CommitSubject, sentinel.Commit)
 	answer(t, conn, proto.SettleSubject, sentinel.Settle)
 	check(t, conn.Flush())
 

@@ -1,70 +1,62 @@
 // Package mail is the connector for one mail account.
 //
-// It holds no credential. Each tool proposes what it would do, and then uses
-// the verdict's ticket as its password at Sentinel's gate, which signs in to
-// the real server.
+// It holds no credential. To read, a tool uses its verdict's ticket as the
+// password at Sentinel's gate, which signs in to the real server. To change
+// anything, it proposes the exact change, and Sentinel makes it.
 package mail
 
 import (
 	"context"
 	"net"
-	"strings"
-	"time"
 
 	"github.com/gatehouse/gatehouse/connectors"
 	"github.com/gatehouse/gatehouse/proto"
 )
 
-// Dialer connects to [proto.IMAPGate] or [proto.SMTPGate].
-type Dialer func(ctx context.Context, gate string) (net.Conn, error)
+// Dialer connects to [proto.IMAPGate].
+type Dialer func(ctx context.Context) (net.Conn, error)
 
-// Connector offers mail.search, mail.read and mail.send.
+// Connector offers the mail tools.
 func Connector() *connectors.Connector {
-	return ConnectorVia(func(ctx context.Context, gate string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp", gate)
+	return ConnectorVia(func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", proto.IMAPGate)
 	})
 }
 
-// ConnectorVia is [Connector] for use outside a cell, where the gates are elsewhere.
+// ConnectorVia is [Connector] for use outside a cell, where the gate is elsewhere.
+//
+// Replying and forwarding are arguments of mail.send and not tools, so that a
+// rule for that one tool covers every way in which mail can leave.
 func ConnectorVia(dial Dialer) *connectors.Connector {
 	w, c := &worker{dial: dial}, connectors.New("mail")
-	connectors.Add(c, proto.Tool{Name: "mail.search", Class: proto.Read,
-		Description: "Lists the mail in the inbox, newest first. One-time codes and sign-in links are removed before the query is matched."}, w.search)
-	connectors.Add(c, proto.Tool{Name: "mail.read", Class: proto.Read,
-		Description: "Reads one mail as text, without marking it as read. One-time codes and sign-in links are removed."}, w.read)
-	connectors.Add(c, proto.Tool{Name: "mail.send", Class: proto.Write,
-		Description: "Sends a plain-text mail from the owner's account."}, w.send)
+	read := func(name, description string) proto.Tool {
+		return proto.Tool{Name: name, Class: proto.Read, Description: description}
+	}
+	write := func(name string, effect proto.Effect, description string) proto.Tool {
+		return proto.Tool{Name: name, Class: proto.Write, Lookups: proto.Read, Effect: effect, Description: description}
+	}
+	add(c, read("mail.search", "Lists the mail in a folder, newest first. One-time codes and sign-in links are removed before the query is matched."), w.search)
+	add(c, read("mail.folders", "Lists the folders."), w.folders)
+	add(c, read("mail.read", "Reads one mail as text, without marking it as read. One-time codes and sign-in links are removed."), w.read)
+	add(c, read("mail.read_thread", "Reads the conversation that a mail is part of, oldest first."), w.thread)
+	add(c, read("mail.read_attachment", "Puts an attachment in a blob, for blob.get. Text is filtered; for any other file the owner is asked."), w.attachment)
+	add(c, write(proto.SendMailTool, proto.Send, "Sends a mail from the owner's account: a new one, a reply or a forward."), w.send)
+	add(c, write("mail.draft", proto.Draft, "Saves a mail in the Drafts folder, for the owner to send: a new one, a reply or a forward."), w.draft)
+	add(c, write("mail.move", proto.Move, "Moves mail to another folder. Its ids change."), w.move)
+	add(c, write("mail.flag", proto.Flag, "Marks mail as seen, flagged or answered, or takes the mark off."), w.flag)
 	return c
+}
+
+// add gives a tool a context that ends with its call, and so hangs up on the gate.
+func add[Args, Result any](c *connectors.Connector, tool proto.Tool, run func(context.Context, *connectors.Call, Args) (Result, error)) {
+	connectors.Add(c, tool, func(ctx context.Context, call *connectors.Call, args Args) (Result, error) {
+		ctx, hangUp := context.WithCancel(ctx)
+		defer hangUp()
+		return run(ctx, call, args)
+	})
 }
 
 type worker struct {
 	dial  Dialer
 	cache cache
-}
-
-// accountArg is the argument by which the broker chooses a worker.
-type accountArg struct {
-	Account string `json:"account,omitempty" jsonschema:"the address of the owner's account, if several are connected"`
-}
-
-// check guards against acting on another account than the one asked for.
-func (a accountArg) check(call *connectors.Call) error {
-	if a.Account != "" && !strings.EqualFold(a.Account, call.Settings.Account) {
-		return connectors.Fail("That account is not connected; leave account out, or ask the owner to connect it.", nil)
-	}
-	return nil
-}
-
-// patience is how long a server may take over one call. It starts after the verdict.
-const patience = 5 * time.Minute
-
-// connect reaches a gate. The connection closes when ctx ends or patience runs out.
-func (w *worker) connect(ctx context.Context, gate string) (net.Conn, error) {
-	conn, err := w.dial(ctx, gate)
-	if err != nil {
-		return nil, connectors.Fail("Sentinel's mail gate does not answer; try again.", err)
-	}
-	limit := time.AfterFunc(patience, func() { conn.Close() })
-	context.AfterFunc(ctx, func() { limit.Stop(); conn.Close() })
-	return conn, nil
 }

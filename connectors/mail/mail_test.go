@@ -4,16 +4,20 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
 
 	"github.com/gatehouse/gatehouse/classifiers"
 	"github.com/gatehouse/gatehouse/connectors/connectortest"
@@ -33,7 +37,8 @@ type rig struct {
 	server *mailserver.Server
 
 	mu      sync.Mutex
-	passes  map[string]mailgate.Pass
+	gate    *mailgate.Gate
+	allowed map[string]proto.Proposal
 	shown   []proto.Detail
 	deny    bool
 	cutData bool // the server's line breaks once it has the whole mail
@@ -45,51 +50,53 @@ func start(t testing.TB) *rig {
 	server, err := mailserver.Start(t.TempDir(), cert, owner, password)
 	check(t, err)
 	t.Cleanup(server.Close)
-	r := &rig{t: t, server: server, passes: map[string]mailgate.Pass{}}
-	gate := &mailgate.Gate{
+	r := &rig{t: t, server: server, allowed: map[string]proto.Proposal{}}
+	r.gate = &mailgate.Gate{
 		Account:  mailgate.Account{User: owner, IMAP: "imaps://" + server.IMAPS, SMTP: "smtps://" + server.SMTPS},
 		Password: func(context.Context) (secret.Value, error) { return secret.New(password), nil },
 		Dial:     r.dial,
 		Roots:    func() *x509.CertPool { return roots },
-		Redeem:   r.redeem,
+		Redeem:   func(string) (<-chan struct{}, bool) { return nil, true },
 	}
-	r.Worker = connectortest.Start(t, mail.ConnectorVia(func(_ context.Context, address string) (net.Conn, error) {
+	r.Worker = connectortest.Start(t, mail.ConnectorVia(func(context.Context) (net.Conn, error) {
 		worker, sentinel := net.Pipe()
-		if address == proto.IMAPGate {
-			go gate.ServeIMAP(t.Context(), sentinel)
-		} else {
-			go gate.ServeSMTP(t.Context(), sentinel)
-		}
+		go r.gate.ServeIMAP(t.Context(), sentinel)
 		return worker, nil
-	}), connectortest.Sentinel{Settings: proto.Settings{Account: owner}, Judge: r.judge})
+	}), connectortest.Sentinel{Settings: proto.Settings{Account: owner, Server: "imap.mail.test"}, Judge: r.judge, Commit: r.commit})
 	return r
 }
 
 func (r *rig) judge(p proto.Proposal) proto.Verdict {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	pass := mailgate.Pass{Class: proto.Read}
 	if p.Mail != nil {
 		var err error
 		if _, r.shown, err = mailgate.Describe(*p.Mail); err != nil {
 			return proto.Verdict{Message: err.Error()}
 		}
-		pass = mailgate.Pass{Class: proto.Write, Send: func(m proto.Mail) error {
-			if !reflect.DeepEqual(m, *p.Mail) {
-				return errors.New("another mail")
-			}
-			return nil
-		}}
 	}
 	ticket := rand.Text()
-	r.passes[ticket] = pass
+	r.allowed[ticket] = p
 	return proto.Verdict{Allowed: !r.deny, Ticket: ticket}
 }
 
-func (r *rig) redeem(ticket string) (mailgate.Pass, error) {
+func (r *rig) commit(commit proto.Commit) proto.Outcome {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.passes[ticket], nil
+	p := r.allowed[commit.Ticket]
+	r.mu.Unlock()
+	var err error
+	if p.Mail != nil {
+		_, err = r.gate.Post(r.t.Context(), *p.Mail)
+	} else {
+		err = r.gate.File(r.t.Context(), *p.Filing)
+	}
+	switch {
+	case errors.Is(err, mailgate.ErrUnknown):
+		return proto.Outcome{Status: proto.Unknown}
+	case err != nil:
+		return proto.Outcome{Status: proto.Error, Message: err.Error()}
+	}
+	return proto.Outcome{Status: proto.OK}
 }
 
 func (r *rig) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -182,23 +189,92 @@ func TestSearchAndRead(t *testing.T) {
 	}
 }
 
-// Two mailboxes that differ only in a code have to answer every search alike.
+// Two mailboxes that differ only in a code have to answer every search alike,
+// whether the code is in recent mail or in what the server searches.
 func TestSearchTellsNothingOfACode(t *testing.T) {
 	var answers [2][]string
-	for i, code := range []string{"123456", "987650"} {
+	for i, code := range []string{"123456", "MOVEDQ"} {
 		r := start(t)
-		r.deliver("shop@shop.test", "Invoice 12", "For order 1234.")
-		r.deliver("id@bank.test", "Sign in", "Your verification code is "+code+".")
-		r.deliver("news@news.test", "Issue 1", "Nothing new.")
-		for _, query := range []string{"1", "12", "123", "123456", "9", "98", "is 1", `\"is 1\"`, "subject:123", "verification"} {
+		for _, filler := range []int{210, 0} {
+			r.deliver("shop@shop.test", "Invoice 12", "For order 1234.")
+			r.deliver("id@bank.test", "Sign in", "Your verification code is "+code+".")
+			for range filler {
+				r.deliver("news@news.test", "News", "Nothing.")
+			}
+		}
+		for _, query := range []string{"1", "12", "123", "123456", "m", "moved", "from:bank mov", "is 1", `\"is 1\"`, "subject:123", "verification"} {
 			for _, limit := range []int{1, 2, 20} {
 				got := call[listing](r, "mail.search", fmt.Sprintf(`{"query":"%s","limit":%d}`, query, limit))
 				answers[i] = append(answers[i], fmt.Sprint(query, limit, got.subjects(), got.Next[min(9, len(got.Next)):]))
 			}
 		}
 	}
-	if !slices.Equal(answers[0], answers[1]) {
-		t.Errorf("the answers differ:\n%q\n%q", answers[0], answers[1])
+	if !slices.Equal(answers[0], answers[1]) || !strings.Contains(fmt.Sprint(answers[0]), "verification20 [Sign in Sign in]") {
+		t.Errorf("the answers differ, or miss a mail:\n%q\n%q", answers[0], answers[1])
+	}
+}
+
+func TestTheServerFindsOlderMail(t *testing.T) {
+	r := start(t)
+	check(t, r.server.Deliver([]byte("From: a@shop.test\nCc: desk@office.test\nSubject: Old\nDate: Mon, 04 Jan 2021 09:00:00 +0000\nContent-Type: text/plain; charset=utf-8\n\nGrüße, a {blue}\nkettle 茶壶\n")))
+	for range 1300 {
+		r.deliver("news@news.test", "News", "Nothing.")
+	}
+	for _, query := range []string{"grüße 茶壶", `\"{blue} kettle\"`, "to:desk subject:old from:shop", "before:2022-01-01 after:2021-01-01 is:unread"} {
+		if got := call[listing](r, "mail.search", `{"query":"`+query+`"}`).subjects(); !slices.Equal(got, []string{"Old"}) {
+			t.Errorf("%s finds %q", query, got)
+		}
+	}
+}
+
+func TestReplyThreadDraftMoveAndFlag(t *testing.T) {
+	r := start(t)
+	check(t, r.server.Deliver([]byte("From: desk@shop.test\nTo: "+owner+", other@shop.test\nSubject: Kettle\nDate: Mon, 04 Jan 2021 09:00:00 +0000\nMessage-ID: <one@shop.test>\n\nBlue or red?\n")))
+	first := call[listing](r, "mail.search", `{}`).Messages[0].ID
+	call[struct{}](r, "mail.send", `{"reply":"`+first+`","reply_all":true,"text":"Blue."}`)
+	if sent := r.server.Sent()[0]; !slices.Equal(sent.To, []string{"desk@shop.test", "other@shop.test"}) || !bytes.Contains(sent.Message, []byte("In-Reply-To: <one@shop.test>")) {
+		t.Errorf("sent %q", sent)
+	}
+	r.deliver("news@news.test", "Kettle", "Unrelated.")
+	if got := call[listing](r, "mail.read_thread", `{"id":"`+first+`"}`).subjects(); !slices.Equal(got, []string{"Kettle", "Re: Kettle"}) {
+		t.Errorf("the thread is %q", got)
+	}
+	call[struct{}](r, "mail.draft", `{"bcc":["blind@shop.test"],"subject":"Later","text":"Not yet."}`)
+	if got := call[listing](r, "mail.search", `{"query":"is:unread"}`); len(got.Messages) != 2 || len(r.server.Sent()) != 1 {
+		t.Errorf("reading marked mail as read, or a draft was sent: %v", got)
+	}
+	call[struct{}](r, "mail.flag", `{"ids":["`+first+`"],"seen":true,"flagged":true}`)
+	if got := r.Call("mail.move", `{"ids":["`+first+`"],"folder":"Nowhere"}`); got.Status != proto.Error {
+		t.Errorf("a move to no folder gave %+v", got)
+	}
+	call[struct{}](r, "mail.move", `{"ids":["`+first+`"],"folder":"Archive"}`)
+	for args, want := range map[string]string{
+		`{"folder":"Outbox"}`: "[Re: Kettle]", `{"folder":"Drafts"}`: "[Later]", `{"query":"blue"}`: "[]",
+		`{"folder":"Archive","query":"is:flagged"}`: "[Kettle]", `{"folder":"Archive","query":"is:unread"}`: "[]",
+	} {
+		if got := fmt.Sprint(call[listing](r, "mail.search", args).subjects()); got != want {
+			t.Errorf("%s lists %s", args, got)
+		}
+	}
+}
+
+func TestOnlyTheProvidersWordAuthenticatesASender(t *testing.T) {
+	r := start(t)
+	const field = "Authentication-Results: "
+	for header, want := range map[string]string{
+		field + "mx.mail.test; dmarc=pass (p=reject) header.from=bank.test":                                                   "bank.test",
+		field + "mx.mail.test; spf=fail; dkim=pass header.d=bank.test":                                                        "bank.test",
+		field + "mx.mail.test; dkim=pass header.d=other.test":                                                                 "",
+		field + "mx.other.test; dmarc=pass header.from=bank.test":                                                             "",
+		field + "mx.mail.test; dmarc=fail header.from=bank.test\n" + field + "mx.mail.test; dmarc=pass header.from=bank.test": "",
+		field + `mx.mail.test; spf=pass smtp.mailfrom="; dmarc=pass header.from=bank.test "@other.test`:                       "",
+		field + "mx.mail.test; spf=pass (a (b); dmarc=pass header.from=bank.test )":                                           "",
+	} {
+		check(t, r.server.Deliver([]byte(header+"\nFrom: id@bank.test\n\nYour sign-in code is 481516.\n")))
+		got := r.Call("mail.read", `{"id":"`+call[listing](r, "mail.search", `{"limit":1}`).Messages[0].ID+`"}`).Removed
+		if !slices.Equal(got, []proto.Removed{{Kind: "one-time code", Value: "481516", Sender: want}}) {
+			t.Errorf("%s gave %v", header, got)
+		}
 	}
 }
 
@@ -235,7 +311,7 @@ func TestSend(t *testing.T) {
 		bytes.Contains(sent[0].Message, []byte("blind")) {
 		t.Fatalf("sent %q", sent)
 	}
-	_, arrived, err := mailgate.Describe(sent[0])
+	_, arrived, err := mailgate.Describe(proto.Mail{From: sent[0].From, To: sent[0].To, Message: sent[0].Message})
 	check(t, err)
 	for _, want := range []proto.Detail{{Label: "Bcc", Value: "blind@shop.test"}, {Label: "Text", Value: strings.ReplaceAll(text, "\r", "\n")},
 		{Label: "Subject", Value: "Größe =?utf-8?q?x?= " + strings.Repeat("ü", 100)}} {
@@ -253,8 +329,13 @@ func TestRefusals(t *testing.T) {
 		{"mail.send", `{"to":["a@shop.test\r\nBcc: b@shop.test"],"subject":"","text":""}`, "Entry 1 of to"},
 		{"mail.send", `{"to":["a@shop.test"],"cc":["a@shop.test, b@shop.test"],"subject":"","text":""}`, "Entry 1 of cc"},
 		{"mail.send", `{"to":["\"a b\"@shop.test"],"subject":"","text":""}`, "not a plain address"},
-		{"mail.send", `{"to":["a@shop.test","b@` + mailserver.RefusedDomain + `"],"subject":"","text":""}`, "not sent to anyone"},
-		{"mail.send", `{"account":"other@mail.test","to":["a@shop.test"],"subject":"","text":""}`, "not connected"},
+		{"mail.send", `{"to":["a@shop.test","b@` + mailserver.RefusedDomain + `"],"subject":"","text":""}`, "No such mailbox"},
+		{"mail.send", `{"text":"","reply":"m0000000100000001","forward":"m0000000100000001"}`, "either reply or forward"},
+		{"mail.search", `{"folder":"Nowhere"}`, "mail.folders"},
+		{"mail.search", `{"query":"after:soon"}`, "after:2027"},
+		{"mail.search", `{"query":"\u0000"}`, "control characters"},
+		{"mail.move", `{"ids":[],"folder":"Archive"}`, "1 to 200 ids"},
+		{"mail.flag", `{"ids":["m0000000100000001"]}`, "Nothing would change"},
 		{"mail.read", `{"id":"1:*"}`, "not the id"},
 		{"mail.read", `{"id":"m0000000100000000"}`, "not the id"},
 		{"mail.read", `{"id":"m0000000100000001"}`, "no mail with that id"},
@@ -279,19 +360,41 @@ func TestSendWithNoAnswerIsUnknown(t *testing.T) {
 	}
 }
 
+// BenchmarkSearch times a search through 50,000 messages, and in turns with it
+// the same search by a bare IMAP client that signs in and asks the server.
 func BenchmarkSearch(b *testing.B) {
-	for _, cached := range []bool{false, true} {
-		b.Run(fmt.Sprint("cached=", cached), func(b *testing.B) {
-			for range b.N {
-				b.StopTimer()
-				r := start(b)
-				for i := range 2000 {
-					r.deliver("list@news.test", fmt.Sprint("Issue ", i), strings.Repeat("Some ordinary words about the weather.\n", 100))
-				}
-				call[listing](r, "mail.search", map[bool]string{false: `{"limit":1}`, true: `{"query":"absent"}`}[cached])
-				b.StartTimer()
-				call[listing](r, "mail.search", `{"query":"absent"}`)
+	r := start(b)
+	for i := range 50_000 {
+		r.deliver(fmt.Sprintf("list%d@news.test", i%5000), fmt.Sprint("Issue ", i), fmt.Sprintf("About topic%dx.\n", i%10_000)+strings.Repeat("Some ordinary words about the weather.\n", 50))
+	}
+	bare := func(criteria imap.SearchCriteria) {
+		client, err := imapclient.DialTLS(r.server.IMAPS, &imapclient.Options{TLSConfig: &tls.Config{RootCAs: r.gate.Roots()}})
+		check(b, err)
+		defer client.Close()
+		check(b, client.Login(owner, password).Wait())
+		_, err = client.Select("INBOX", &imap.SelectOptions{ReadOnly: true}).Wait()
+		check(b, err)
+		_, err = client.UIDSearch(&criteria, nil).Wait()
+		check(b, err)
+	}
+	for _, query := range []string{"topic77x", "482913", "weather", "from:list77@"} {
+		criteria := imap.SearchCriteria{Text: []string{query}}
+		if from, ok := strings.CutPrefix(query, "from:"); ok {
+			criteria = imap.SearchCriteria{Header: []imap.SearchCriteriaHeaderField{{Key: "From", Value: from}}}
+		}
+		bare(criteria) // the server builds its index
+		b.Run(query, func(b *testing.B) {
+			var server, ours time.Duration
+			for b.Loop() {
+				began := time.Now()
+				bare(criteria)
+				between := time.Now()
+				call[listing](r, "mail.search", `{"query":"`+query+`"}`)
+				server, ours = server+between.Sub(began), ours+time.Since(between)
 			}
+			b.ReportMetric(float64(ours.Nanoseconds())/float64(b.N), "ns/op")
+			b.ReportMetric(float64(server.Nanoseconds())/float64(b.N), "server-ns/op")
+			b.ReportMetric(float64(ours)/float64(server), "ratio")
 		})
 	}
 }

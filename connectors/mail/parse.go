@@ -3,6 +3,7 @@ package mail
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -38,14 +39,28 @@ type letter struct {
 	Attachments []attachment `json:"attachments"`
 	// Incomplete says that the message is too large or too broken to be shown whole.
 	Incomplete bool `json:"incomplete,omitempty"`
+	Unread     bool `json:"unread,omitempty"`
+	Flagged    bool `json:"flagged,omitempty"`
+	// Sender is the domain of From, if the provider has authenticated it.
+	Sender string `json:"authenticated_sender,omitempty"`
 
-	parts int
+	parts   int
+	removed []classifiers.Removal
+	// These are bare addresses: of From, of Reply-To or else From, of To and of Cc.
+	author, answerTo, addressees, copied []string
+	// chain has the ids of the messages that this follows, and then messageID.
+	chain                     []string
+	messageID, authentication string
 }
 
 type attachment struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
 	Size int64  `json:"size"`
+
+	// content has been filtered if isText, and is as it came if not.
+	content         string
+	isText, damaged bool
 }
 
 // parse reads as much of a message as it can, and filters it. cut says that raw is only its start.
@@ -63,6 +78,9 @@ func parse(raw []byte, cut bool) *letter {
 		body = l.readPart(entity, 0)
 	}
 	if cut {
+		if last := len(l.Attachments) - 1; last >= 0 {
+			l.Attachments[last].damaged = true
+		}
 		// Half of a link may not look like one.
 		body.shown = strings.TrimRightFunc(body.shown, func(r rune) bool { return !unicode.IsSpace(r) })
 	}
@@ -97,11 +115,31 @@ func (l *letter) readHeader(header mail.Header) {
 	l.Subject, _ = header.Subject() // undecoded, if the charset is unknown
 	l.From = strings.Join(addresses(header, "From"), ", ")
 	l.To, l.Cc, l.ReplyTo = addresses(header, "To"), addresses(header, "Cc"), addresses(header, "Reply-To")
+	l.author, l.answerTo, l.addressees, l.copied = bare(header, "From"), bare(header, "Reply-To"), bare(header, "To"), bare(header, "Cc")
+	if l.answerTo == nil {
+		l.answerTo = slices.Clone(l.author)
+	}
+	l.authentication = header.Get("Authentication-Results")
+	if l.chain, _ = header.MsgIDList("References"); len(l.chain) == 0 { // a broken list counts as far as it goes
+		l.chain, _ = header.MsgIDList("In-Reply-To")
+	}
+	l.messageID, _ = header.MessageID()
+	l.chain = slices.DeleteFunc(append(l.chain, l.messageID), func(id string) bool {
+		return id == "" || len(id) > maxName || strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' || r == '{' })
+	})
 	if date, err := header.Date(); err == nil {
 		if _, err := date.MarshalJSON(); err == nil { // a zone can be out of range
 			l.Date = date
 		}
 	}
+}
+
+func bare(header mail.Header, key string) (list []string) {
+	parsed, _ := header.AddressList(key) // nobody can be answered at a broken one
+	for _, a := range parsed[:min(len(parsed), maxParts)] {
+		list = append(list, a.Address)
+	}
+	return list
 }
 
 func addresses(header mail.Header, key string) (list []string) {
@@ -128,15 +166,24 @@ func addresses(header mail.Header, key string) (list []string) {
 func (l *letter) filter(b body) {
 	l.Text = b.shown
 	short := []*string{&l.From}
-	for _, list := range [][]string{l.To, l.Cc, l.ReplyTo} {
+	for _, list := range [][]string{l.To, l.Cc, l.ReplyTo, l.answerTo, l.addressees, l.copied, l.chain} {
 		for i := range list {
 			short = append(short, &list[i])
 		}
 	}
+	texts := []*string{&l.Text, &b.unshown}
 	for i := range l.Attachments {
-		short = append(short, &l.Attachments[i].Name, &l.Attachments[i].Type)
+		a := &l.Attachments[i]
+		if short = append(short, &a.Name, &a.Type); a.isText {
+			texts = append(texts, &a.content)
+		}
+		if a.isText && strings.Contains(a.content, "</") { // markup, whatever it calls itself
+			filtered, removed := classifiers.RemoveCodes(classifiers.Message{Subject: l.Subject, HTML: a.content})
+			a.content, l.removed = filtered.HTML, append(l.removed, removed...)
+		}
 	}
-	classifiers.RemoveCodesFrom(&l.Subject, []*string{&l.Text, &b.unshown}, short)
+	l.removed = append(l.removed, classifiers.RemoveCodesFrom(&l.Subject, texts, short)...)
+	l.chain = slices.DeleteFunc(l.chain, func(id string) bool { return strings.Contains(id, " ") }) // it held a secret
 	for _, text := range append(short, &l.Subject) {
 		*text = clip(*text, maxHeader)
 	}

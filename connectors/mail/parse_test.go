@@ -44,7 +44,11 @@ func samples() []struct{ name, raw, want string } {
 func TestParse(t *testing.T) {
 	for _, c := range samples() {
 		l := parse([]byte(strings.ReplaceAll(c.raw, "\n", "\r\n")), false)
-		if got := fmt.Sprintf("%q %q %v %v", l.Subject, l.Text, l.Attachments, l.Incomplete); got != c.want {
+		files := []string{}
+		for _, a := range l.Attachments {
+			files = append(files, fmt.Sprintf("{%s %s %d}", a.Name, a.Type, a.Size))
+		}
+		if got := fmt.Sprintf("%q %q %v %v", l.Subject, l.Text, files, l.Incomplete); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}

@@ -1,7 +1,9 @@
 package mail
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +12,8 @@ import (
 	_ "github.com/emersion/go-message/charset" // teaches go-message the charsets beyond UTF-8
 	"github.com/emersion/go-message/mail"
 	"golang.org/x/net/html/charset"
+
+	"github.com/gatehouse/gatehouse/proto"
 )
 
 // body is the text of a part. The alternatives that are not shown still tell the filter what is secret.
@@ -27,9 +31,7 @@ func (l *letter) readPart(entity *message.Entity, depth int) body {
 		return l.readParts(parts, kind == "multipart/alternative", depth+1)
 	}
 	if kind != "text/plain" && kind != "text/html" || strings.HasPrefix(disposition, "attachment") || !decodable(entity.Header) {
-		size, err := io.Copy(io.Discard, entity.Body)
-		l.Incomplete = l.Incomplete || err != nil
-		l.Attachments = append(l.Attachments, attachment{name, kind, size})
+		l.readAttachment(entity, attachment{Name: name, Type: kind}, depth)
 		return body{}
 	}
 	content, err := io.ReadAll(entity.Body)
@@ -41,6 +43,25 @@ func (l *letter) readPart(entity *message.Entity, depth int) body {
 		return body{shown: htmlText(content)}
 	}
 	return body{shown: strings.TrimSpace(strings.ReplaceAll(string(content), "\r\n", "\n")), plain: true}
+}
+
+func (l *letter) readAttachment(entity *message.Entity, a attachment, depth int) {
+	content, err := io.ReadAll(entity.Body)
+	l.Incomplete = l.Incomplete || err != nil
+	a.Size, a.content, a.damaged = int64(len(content)), string(content), err != nil || !decodable(entity.Header)
+	a.isText = proto.IsText(content)
+	if strings.HasPrefix(a.Type, "message/") || strings.HasSuffix(strings.ToLower(a.Name), ".eml") {
+		// As it came, its text may be in base64, which the filter cannot see into.
+		inner, _ := message.Read(bytes.NewReader(content))
+		if a.isText = inner != nil && depth < maxNesting; a.isText {
+			attached := &letter{parts: l.parts}
+			attached.readHeader(mail.Header{Header: inner.Header})
+			text := attached.readPart(inner, depth+maxNesting/4).shown
+			a.content, l.parts = fmt.Sprintf("From: %s\nSubject: %s\n\n%s\n", attached.From, attached.Subject, text), attached.parts
+			a.content = strings.ReplaceAll(strings.ToValidUTF8(a.content, "\ufffd"), "\x00", "")
+		}
+	}
+	l.Attachments = append(l.Attachments, a)
 }
 
 func decodable(header message.Header) bool {

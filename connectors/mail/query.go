@@ -1,28 +1,47 @@
 package mail
 
 import (
+	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
+	"github.com/emersion/go-imap/v2"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/gatehouse/gatehouse/classifiers"
+	"github.com/gatehouse/gatehouse/connectors"
 )
 
-const maxQuery = 1000
+const (
+	maxQuery = 1000
+	// maxSieved is how many of a query's words the server is given.
+	maxSieved = 8
+)
 
 // entry is the filtered text of a message, in the form in which it is searched.
 type entry struct {
 	heading
 	from, to, subject, rest string
+	hadSecret               bool
 }
 
+// newEntry blanks the notes. If a word could match in one, the server would
+// decide by the secret behind it whether the message is found.
 func newEntry(l *letter) *entry {
+	blanked := func(text string) string {
+		for _, kind := range []classifiers.Kind{classifiers.Code, classifiers.SignInLink, classifiers.ResetLink} {
+			text = strings.ReplaceAll(text, kind.Note(), "\x00")
+		}
+		return searchable(text)
+	}
 	rest := l.Text
 	for _, a := range l.Attachments {
 		rest += "\n" + a.Name
 	}
-	return &entry{l.heading, searchable(l.From), searchable(strings.Join(l.To, " ") + " " + strings.Join(l.Cc, " ")),
-		searchable(l.Subject), searchable(rest)}
+	return &entry{l.heading, blanked(l.From), blanked(strings.Join(l.To, " ") + " " + strings.Join(l.Cc, " ")),
+		blanked(l.Subject), blanked(rest), len(l.removed) > 0}
 }
 
 func (e *entry) size() int {
@@ -36,29 +55,86 @@ func searchable(text string) string {
 }
 
 // query is terms that all have to match.
-type query []term
+type query struct {
+	terms []term
+	// state is the part that is about flags and dates, and so cannot touch a secret.
+	state imap.SearchCriteria
+}
 
 // term is text to find in a field, or anywhere if that is empty.
-type term struct{ field, text string }
+type term struct {
+	field, text string
+	// typed is not case-folded, which would turn ß into an ss that a server does not find.
+	typed string
+}
 
-func parseQuery(text string) (q query) {
+func parseQuery(text string) (q query, err error) {
+	if len(text) > maxQuery || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }) {
+		return q, connectors.Fail(fmt.Sprintf("The query has control characters or more than %d bytes; give a few words.", maxQuery), nil)
+	}
 	quoted := false
-	for _, word := range strings.FieldsFunc(searchable(text), func(r rune) bool {
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool {
 		quoted = quoted != (r == '"')
 		return !quoted && unicode.IsSpace(r)
 	}) {
-		t := term{text: word}
-		if field, rest, found := strings.Cut(word, ":"); found && (field == "from" || field == "to" || field == "subject") {
-			t = term{field, rest}
+		field, value, _ := strings.Cut(word, ":")
+		switch field = strings.ToLower(field); {
+		case value != "" && (field == "is" || field == "after" || field == "before"):
+			if !q.narrow(field, strings.ToLower(value)) {
+				return q, connectors.Fail("The query cannot be read; write is:unread, is:flagged, after:2027-01-31 or before:2027-01-31.", nil)
+			}
+			continue
+		case value == "" || field != "from" && field != "to" && field != "subject":
+			field, value = "", word
 		}
-		t.text = strings.ReplaceAll(t.text, `"`, "")
-		q = append(q, t)
+		value = strings.ReplaceAll(value, `"`, "")
+		q.terms = append(q.terms, term{field, searchable(value), value})
 	}
-	return q
+	return q, nil
+}
+
+func (q *query) narrow(field, value string) (ok bool) {
+	day, err := time.Parse(time.DateOnly, strings.ReplaceAll(value, "/", "-"))
+	switch {
+	case field == "is" && value == "unread":
+		q.state.NotFlag = []imap.Flag{imap.FlagSeen}
+	case field == "is" && value == "flagged":
+		q.state.Flag = []imap.Flag{imap.FlagFlagged}
+	case field == "after" && err == nil:
+		q.state.SentSince = day
+	case field == "before" && err == nil:
+		q.state.SentBefore = day
+	default:
+		return false
+	}
+	return true
+}
+
+// candidates asks the server for the words one by one, since it may see a
+// phrase with other line breaks or tags in it.
+func (q query) candidates() imap.SearchCriteria {
+	criteria, count := q.state, 0
+	for _, t := range q.terms {
+		for word := range strings.FieldsFuncSeq(t.typed, func(r rune) bool { return unicode.IsSpace(r) || r == '{' }) {
+			in := func(key string) []imap.SearchCriteriaHeaderField {
+				return []imap.SearchCriteriaHeaderField{{Key: key, Value: word}}
+			}
+			switch count++; {
+			case count > maxSieved:
+			case t.field == "":
+				criteria.Text = append(criteria.Text, word)
+			case t.field == "to":
+				criteria.Or = append(criteria.Or, [2]imap.SearchCriteria{{Header: in("To")}, {Header: in("Cc")}})
+			default:
+				criteria.Header = append(criteria.Header, in(t.field)...)
+			}
+		}
+	}
+	return criteria
 }
 
 func (q query) matches(e *entry) bool {
-	for _, t := range q {
+	for _, t := range q.terms {
 		in := func(field, text string) bool {
 			return (t.field == "" || t.field == field) && strings.Contains(text, t.text)
 		}

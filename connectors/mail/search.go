@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/emersion/go-imap/v2"
 
@@ -15,97 +14,109 @@ import (
 const (
 	defaultLimit = 20
 	maxLimit     = 200
-	// maxExamined is how many messages one call looks through.
-	maxExamined = 2000
+	// recentCount is how many of the newest messages the server never searches.
+	recentCount = 200
 	// maxSearched is as much of each message as is looked through.
 	maxSearched = 256 << 10
 	batchSize   = 100
+	// firstStretch is how many of the older messages the server searches first.
+	firstStretch = 1000
 )
 
 type searchArgs struct {
-	accountArg
-	Query  string `json:"query,omitempty" jsonschema:"words that must all occur; \"a phrase\", from:, to: and subject: narrow it; empty for the newest mail"`
+	connectors.Account
+	Query  string `json:"query,omitempty" jsonschema:"words that must all occur; \"a phrase\", from:, to:, subject:, is:unread, is:flagged, after:2027-01-31 and before: narrow it; empty for the newest mail"`
+	Folder string `json:"folder,omitempty" jsonschema:"the inbox unless given"`
 	Limit  int    `json:"limit,omitempty" jsonschema:"how many to list: 20 unless given, at most 200"`
 	Before string `json:"before,omitempty" jsonschema:"to go on with older mail: the value of next from the call before"`
 }
 
 type searchResult struct {
 	Messages []heading `json:"messages"`
-	// Next is set if there is older mail that this call did not look at.
+	// Next is the last message of a full list. It does not say whether more follow.
 	Next string `json:"next,omitempty"`
 }
 
-// search never gives the query to the server, which would match it against the
-// unfiltered text. Even as a first sieve that would tell on a code, by how far
-// a call gets or how long it takes.
+// search lists only what matches in filtered text, and says nothing of what it
+// passed over. The server, which sees the codes, just proposes candidates. Even
+// a candidate takes time to check, so recent mail, which is where a code can
+// still be valid, is matched here alone.
 func (w *worker) search(ctx context.Context, call *connectors.Call, args searchArgs) (result searchResult, err error) {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	before, err := args.validate(call)
+	before, q, err := args.validate()
 	if err != nil {
 		return result, err
 	}
-	box, err := w.openInbox(ctx, call, fmt.Sprintf("Search the mail of %s for %q", call.Settings.Account, args.Query))
+	box, err := w.signIn(ctx, call, fmt.Sprintf("Search for %q in the mail", args.Query))
+	if err == nil {
+		err = box.open(before.name)
+	}
 	if err != nil {
 		return result, err
 	}
 	if args.Before != "" && before.validity != box.validity {
-		return result, connectors.Fail("The server has renumbered the inbox; search again without before.", nil)
+		return result, connectors.Fail("The server has renumbered the folder; search again without before.", nil)
 	}
-	uids, err := box.newestBefore(before.uid)
-	if err != nil {
+	s := sieve{cache: &w.cache, box: box, query: q, limit: cmp.Or(args.Limit, defaultLimit), found: []heading{}}
+	if err := s.run(before.uid); err != nil {
 		return result, err
 	}
-	return w.sift(box, uids, parseQuery(args.Query), cmp.Or(args.Limit, defaultLimit))
-}
-
-func (args searchArgs) validate(call *connectors.Call) (before id, err error) {
-	switch err := args.check(call); {
-	case err != nil:
-		return id{}, err
-	case args.Limit < 0 || args.Limit > maxLimit:
-		return id{}, connectors.Fail(fmt.Sprintf("The limit is out of range; give 1 to %d.", maxLimit), nil)
-	case len(args.Query) > maxQuery:
-		return id{}, connectors.Fail(fmt.Sprintf("The query is longer than %d bytes; give a few words.", maxQuery), nil)
-	case args.Before == "":
-		return id{uid: math.MaxUint32}, nil
-	}
-	return parseID(args.Before)
-}
-
-// newestBefore lists the messages older than the given one, newest first.
-func (b *inbox) newestBefore(limit imap.UID) ([]imap.UID, error) {
-	found, err := b.client.UIDSearch(&imap.SearchCriteria{NotFlag: []imap.Flag{imap.FlagDeleted}}, nil).Wait()
-	if err != nil {
-		return nil, serverFailed(err)
-	}
-	uids := slices.DeleteFunc(found.AllUIDs(), func(uid imap.UID) bool { return uid >= limit })
-	slices.Sort(uids)
-	slices.Reverse(uids)
-	return uids, nil
-}
-
-func (w *worker) sift(box *inbox, uids []imap.UID, q query, limit int) (searchResult, error) {
-	result := searchResult{Messages: []heading{}}
-	size := batchSize
-	if len(q) == 0 {
-		size = limit
-	}
-	examined := 0
-	for batch := range slices.Chunk(uids, size) {
-		entries, err := w.cache.entries(box, batch)
-		if err != nil {
-			return result, err
-		}
-		for _, uid := range batch {
-			if e := entries[uid]; e != nil && q.matches(e) {
-				result.Messages = append(result.Messages, e.heading)
-			}
-			if examined++; examined < len(uids) && (len(result.Messages) == limit || examined == maxExamined) {
-				result.Next = id{box.validity, uid}.String()
-				return result, nil
-			}
-		}
+	if result.Messages = s.found; s.full() {
+		result.Next = s.found[s.limit-1].ID
 	}
 	return result, nil
+}
+
+func (args searchArgs) validate() (before id, q query, err error) {
+	before = id{folder{name: folderName(args.Folder)}, math.MaxUint32}
+	switch {
+	case args.Limit < 0 || args.Limit > maxLimit:
+		err = connectors.Fail(fmt.Sprintf("The limit is out of range; give 1 to %d.", maxLimit), nil)
+	case args.Before != "":
+		before, err = parseID(args.Before)
+	}
+	if err == nil {
+		q, err = parseQuery(args.Query)
+	}
+	return before, q, err
+}
+
+// sieve is one search under way.
+type sieve struct {
+	cache *cache
+	box   *mailbox
+	query query
+	limit int
+	found []heading
+}
+
+func (s *sieve) full() bool { return len(s.found) == s.limit }
+
+// run goes back from before in ever longer stretches, so that a common word
+// does not have the server read the whole folder.
+func (s *sieve) run(before imap.UID) error {
+	floor, err := s.cache.floor(s.box)
+	if err == nil && floor < before {
+		err = s.sift(floor, before-1, s.query.state)
+	}
+	for top, stretch := int64(min(floor, before))-1, int64(firstStretch); err == nil && top > 0 && !s.full(); top, stretch = top-stretch, stretch*8 {
+		err = s.sift(imap.UID(max(1, top-stretch+1)), imap.UID(top), s.query.candidates())
+	}
+	return err
+}
+
+func (s *sieve) sift(from, to imap.UID, criteria imap.SearchCriteria) error {
+	criteria.UID = []imap.UIDSet{{{Start: from, Stop: to}}}
+	uids, err := s.box.find(criteria)
+	for size := s.limit - len(s.found); err == nil && len(uids) > 0 && !s.full(); size = batchSize {
+		batch := uids[:min(size, len(uids))]
+		uids = uids[len(batch):]
+		var entries map[imap.UID]*entry
+		entries, err = s.cache.entries(s.box, batch)
+		for _, uid := range batch {
+			if e := entries[uid]; e != nil && !s.full() && s.query.matches(e) {
+				s.found = append(s.found, e.heading)
+			}
+		}
+	}
+	return err
 }

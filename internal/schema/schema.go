@@ -5,6 +5,7 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -19,7 +20,15 @@ type Arguments[T any] struct {
 // For derives the schema of T. A type that has none is a mistake in the
 // program, so For panics.
 func For[T any](tool string) Arguments[T] {
-	return Arguments[T]{tool, must(must(jsonschema.For[T](nil)).Resolve(nil))}
+	return Arguments[T]{tool, must(Of[T]().Resolve(nil))}
+}
+
+// Of is the schema of T as encoding/json writes it.
+func Of[T any]() *jsonschema.Schema {
+	return must(jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[json.RawMessage](): {},
+	}}))
 }
 
 // JSON is the schema as it is published.

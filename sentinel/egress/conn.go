@@ -87,7 +87,7 @@ func (g *Gate) ServeConn(conn net.Conn, dest netip.AddrPort, process string) {
 		return
 	}
 
-	web := l.port == 80 || l.port == 443 || g.cell.Page || g.guards(l.host, l.port) || g.cell.Task.Policy().ExpectsHTTP(l.host, l.port)
+	web := l.port == 80 || l.port == 443 || g.cell.Page || g.cell.Worker != nil || g.guards(l.host, l.port) || g.cell.Task.Policy().ExpectsHTTP(l.host, l.port)
 	switch l.listen(web) {
 	case speaksHTTP:
 		_ = l.SetReadDeadline(time.Time{}) // on a closed connection the next read fails

@@ -65,6 +65,10 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		x.fail(err)
 		return
 	}
+	ended, admitted := x.admit()
+	if !admitted {
+		return
+	}
 	ruling, ok := x.judge()
 	if !ok {
 		return
@@ -80,6 +84,9 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cut := context.WithCancel(r.Context())
 	defer cut()
+	if ended != nil {
+		go cutWhen(ctx, ended, cut)
+	}
 	flow := ruling.Open(cut)
 	defer flow.Close()
 	if err := x.forward(ctx, flow); err != nil {

@@ -29,6 +29,9 @@ type Cell struct {
 	// Page says that the cell is a browser's. Its requests are ambient, get no
 	// credentials, and come back unfiltered.
 	Page bool
+	// Worker, if set, says that the cell is a connector's. Only requests that
+	// one of its tickets covers are judged at all.
+	Worker *sentinel.Worker
 	// Resolved, if set, is called before a new name's answer goes out.
 	Resolved func(name string, addr netip.Addr)
 	// Clean, if set, reports whether all that has been written to a connection

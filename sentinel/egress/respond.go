@@ -66,7 +66,7 @@ func (x *exchange) clean(ctx context.Context, response *http.Response, values *s
 	default:
 		body, changed = values.text.Reader(body), changed || !values.text.SameLength()
 	}
-	if x.swaps.private() != "" && format != opaque && format != frames {
+	if x.filters() && format != opaque && format != frames {
 		body, changed = x.filter(ctx, body, format), true
 	}
 	if changed {

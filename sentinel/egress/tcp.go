@@ -35,6 +35,8 @@ func (l *link) serveTCP() {
 		request.Action.Forbidden = unknownAddress
 	case g.cell.Page:
 		request.Action.Forbidden = "a page may speak only HTTP"
+	case g.cell.Worker != nil:
+		request.Action.Forbidden = "a connector may speak only HTTP"
 	case g.guards(l.host, l.port):
 		request.Action.Forbidden = "the session has a credential for " + l.host + ", so only HTTP may go there"
 	}

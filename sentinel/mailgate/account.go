@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -89,4 +90,25 @@ func (a Account) server(raw, scheme, startTLSPort, tlsPort string) (server, erro
 		return server{}, malformed
 	}
 	return s, nil
+}
+
+// IMAPHost is the name of the server that keeps the mail.
+func (a Account) IMAPHost() string {
+	s, _ := a.imapServer() // NewAccount has checked it
+	return s.host
+}
+
+// keepsSent reports whether the provider puts a copy in Sent by itself, which
+// may take it longer than we would wait to see.
+func (a Account) keepsSent() bool {
+	s, _ := a.smtpServer() // NewAccount has checked it
+	return slices.Contains([]string{"smtp.gmail.com", "smtp.googlemail.com", "smtp-mail.outlook.com", "smtp.office365.com"}, strings.ToLower(s.host))
+}
+
+// Preset gives the servers of "google" or "microsoft", which also keep mail for other domains.
+func Preset(name string) (imapURL, smtpURL string) {
+	if name == "microsoft" {
+		return "imaps://outlook.office365.com", "smtp://smtp.office365.com"
+	}
+	return provider(map[string]string{"google": "gmail.com"}[name])
 }

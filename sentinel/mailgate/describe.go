@@ -17,12 +17,15 @@ import (
 	"github.com/emersion/go-message"
 	"github.com/emersion/go-message/textproto"
 
+	"github.com/gatehouse/gatehouse/internal/visible"
 	"github.com/gatehouse/gatehouse/proto"
 )
 
 const (
 	maxHeaders = 100
 	maxParts   = 50
+	// maxShown is the longest attached text that the owner is shown.
+	maxShown = 64 << 10
 )
 
 // Describe tells the owner what a mail is, from its bytes and not from the
@@ -33,13 +36,16 @@ func Describe(mail proto.Mail) (summary string, details []proto.Detail, err erro
 	if err != nil {
 		return "", nil, fmt.Errorf("this mail cannot be shown to the owner as it would be sent: %w", err)
 	}
+	if mail.Draft {
+		return fmt.Sprintf("Save the draft \"%.120s\" in %s", oneLine(subject), mail.From), d, nil
+	}
 	return fmt.Sprintf("Send \"%.120s\" from %s to %s", oneLine(subject), mail.From, strings.Join(mail.To, ", ")), d, nil
 }
 
 type description []proto.Detail
 
 func (d *description) add(label, value string) {
-	*d = append(*d, proto.Detail{Label: label, Value: visible(value)})
+	*d = append(*d, proto.Detail{Label: label, Value: visible.Text(value)})
 }
 
 func (d *description) message(mail proto.Mail) (subject string, err error) {
@@ -50,7 +56,7 @@ func (d *description) message(mail proto.Mail) (subject string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if header.Has("Bcc") {
+	if header.Has("Bcc") && !mail.Draft {
 		return "", errors.New("it has a Bcc header, which every recipient could read")
 	}
 	d.envelope(mail, &header)
@@ -160,8 +166,8 @@ func (d *description) parts(body []byte, boundary string) error {
 	return nil
 }
 
-// content shows text in full, and any other file by its size and hash. It
-// drops from header the fields that only say how to decode plain text.
+// content shows text in full, and a long or binary file by its size and hash.
+// It drops from header the fields that only say how to decode plain text.
 func (d *description) content(label string, header *message.Header, body []byte) error {
 	kind, params, err := header.ContentType()
 	isText := strings.HasPrefix(kind, "text/")
@@ -177,7 +183,7 @@ func (d *description) content(label string, header *message.Header, body []byte)
 	if err != nil || isText && !utf8.Valid(body) {
 		return errors.New("a part is not encoded as it says")
 	}
-	if isText {
+	if disposition, _, _ := header.ContentDisposition(); isText && (disposition != "attachment" || len(body) <= maxShown) {
 		d.add(label, strings.TrimSuffix(string(body), "\r\n"))
 	} else {
 		d.add(label, fmt.Sprintf("A file of %d bytes, with SHA-256 %x", len(body), sha256.Sum256(body)))

@@ -2,7 +2,8 @@
 //
 // The worker parses strangers' mail, so it is taken to be hostile. It signs in
 // here with a ticket; the gate dials, verifies TLS and signs in with the real
-// password, and then lets through only what the ticket was given for.
+// password, and then lets through only commands that change nothing. Every
+// change is made by the gate itself, from the copy that was approved.
 package mailgate
 
 import (
@@ -15,7 +16,6 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/internal/secret"
-	"github.com/gatehouse/gatehouse/proto"
 )
 
 // signInTimeout bounds a sign-in, the worker's to the gate or the gate's to a server.
@@ -25,22 +25,15 @@ const signInTimeout = 30 * time.Second
 type Gate struct {
 	Account  Account
 	Password func(context.Context) (secret.Value, error)
+	// OAuth says that Password gives an access token.
+	OAuth bool
 	// Dial reaches a server of the account.
 	Dial func(ctx context.Context, hostport string) (net.Conn, error)
 	// Roots gives the CAs that may vouch for the servers. Nil means the system's.
 	Roots func() *x509.CertPool
-	// Redeem looks up the ticket that a worker gave as its password.
-	Redeem func(ticket string) (Pass, error)
-}
-
-// Pass is what a ticket allows. IMAP takes class read, and SMTP class write.
-type Pass struct {
-	Class proto.Class
-	// Done is closed when the call has ended, which cuts the connection.
-	Done <-chan struct{}
-	// Send returns nil only for exactly the approved mail, and only once. It
-	// is called before any byte goes to the server.
-	Send func(proto.Mail) error
+	// Redeem reports whether the ticket that a worker gave as its password allows
+	// reading. done is closed when its call has ended, which cuts the connection.
+	Redeem func(ticket string) (done <-chan struct{}, ok bool)
 }
 
 // Check tests the sign-in to both servers.
@@ -54,25 +47,19 @@ func (g *Gate) Check(ctx context.Context) error {
 	return err
 }
 
-// admit redeems a ticket for an action of the given class, and calls cut when its call ends.
-func (g *Gate) admit(ctx context.Context, ticket string, class proto.Class, cut func()) (Pass, bool) {
-	pass, err := g.Redeem(ticket)
-	if err != nil || pass.Class != class {
-		return Pass{}, false
+// admit redeems a ticket, and calls cut when its call ends.
+func (g *Gate) admit(ctx context.Context, ticket string, cut func()) bool {
+	done, ok := g.Redeem(ticket)
+	if ok {
+		go func() {
+			select {
+			case <-done:
+				cut()
+			case <-ctx.Done():
+			}
+		}()
 	}
-	select {
-	case <-pass.Done:
-		return Pass{}, false
-	default:
-	}
-	go func() {
-		select {
-		case <-pass.Done:
-			cut()
-		case <-ctx.Done():
-		}
-	}()
-	return pass, true
+	return ok
 }
 
 // errRefused is a server's no to the credentials.
@@ -85,7 +72,7 @@ var errRefused = errors.New("sign-in refused")
 func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Config, secret.Value) error) error {
 	password, err := g.Password(ctx)
 	if err != nil {
-		return fmt.Errorf("the password of %s is not available (%w); run gatehouse connect mail again", g.Account.User, err)
+		return fmt.Errorf("cannot sign in as %s: %w", g.Account.User, err)
 	}
 	limited, cancel := context.WithTimeout(ctx, signInTimeout)
 	defer cancel()
@@ -111,6 +98,9 @@ func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Co
 	raw.Close()
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("the certificate of %s is not trusted; check the server's name, or add its CA to network.roots", s.address())
+	}
+	if errors.Is(err, errRefused) && g.OAuth {
+		return fmt.Errorf("%s refused the token of %s; run gatehouse connect mail with --oauth again, and sign in as that user", s.address(), g.Account.User)
 	}
 	if errors.Is(err, errRefused) {
 		return fmt.Errorf("%s refused the sign-in of %s; run gatehouse connect mail with the right password (many providers want an app password)", s.address(), g.Account.User)

@@ -6,18 +6,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
-	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"github.com/emersion/go-sasl"
-	"github.com/emersion/go-smtp"
 
 	"github.com/gatehouse/gatehouse/internal/rig/mailserver"
 	"github.com/gatehouse/gatehouse/internal/secret"
@@ -29,15 +24,14 @@ const owner, password = "owner@mail.test", `pä"ss {1} word`
 
 type rig struct {
 	*mailgate.Gate
-	t        *testing.T
-	server   *mailserver.Server
-	cert     tls.Certificate
-	dials    atomic.Int32
-	approved atomic.Pointer[proto.Mail]
-	done     chan struct{}
+	t      *testing.T
+	server *mailserver.Server
+	cert   tls.Certificate
+	dials  atomic.Int32
+	done   chan struct{}
 }
 
-// start gives a gate to Dovecot. A ticket is the name of its class.
+// start gives a gate to Dovecot. The only ticket is "read".
 func start(t *testing.T) *rig {
 	cert, roots, err := mailserver.SelfSigned()
 	check(t, err)
@@ -53,21 +47,9 @@ func start(t *testing.T) *rig {
 			r.dials.Add(1)
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		},
-		Redeem: func(ticket string) (mailgate.Pass, error) {
-			if !proto.Class(ticket).Valid() {
-				return mailgate.Pass{}, errors.New("no such ticket")
-			}
-			return mailgate.Pass{Class: proto.Class(ticket), Done: r.done, Send: r.send}, nil
-		},
+		Redeem: func(ticket string) (<-chan struct{}, bool) { return r.done, ticket == "read" },
 	}
 	return r
-}
-
-func (r *rig) send(mail proto.Mail) error {
-	if approved := r.approved.Swap(nil); approved == nil || !reflect.DeepEqual(mail, *approved) {
-		return errors.New("not approved")
-	}
-	return nil
 }
 
 func (r *rig) connect(serve func(context.Context, net.Conn)) net.Conn {
@@ -85,25 +67,9 @@ func (r *rig) imap(script string) string {
 	return string(answer)
 }
 
-// smtp writes the message as it is, where a library would mend its line ends.
-func (r *rig) smtp(ticket string, mail proto.Mail) error {
-	conn := r.connect(r.ServeSMTP)
-	defer conn.Close()
-	client := smtp.NewClient(conn)
-	err := errors.Join(client.Auth(sasl.NewPlainClient("", "worker", ticket)), client.Mail(mail.From, nil))
-	for _, to := range mail.To {
-		err = errors.Join(err, client.Rcpt(to, nil))
-	}
-	if _, dataErr := client.Data(); err != nil || dataErr != nil {
-		return errors.Join(err, dataErr)
-	}
-	_, err = conn.Write(append(bytes.ReplaceAll(mail.Message, []byte("\r\n."), []byte("\r\n..")), ".\r\n"...))
-	check(r.t, err)
-	answer, err := bufio.NewReader(conn).ReadString('\n')
-	if !strings.HasPrefix(answer, "250") {
-		return errors.Join(errors.New(answer), err)
-	}
-	return nil
+func (r *rig) post(mail proto.Mail) error {
+	_, err := r.Post(r.t.Context(), mail)
+	return err
 }
 
 func check(t *testing.T, err error) {
@@ -162,14 +128,19 @@ func TestReadPassChangesNothing(t *testing.T) {
 	}
 	for _, command := range []string{
 		"NOOP\nb CREATE x", "NOOP\rb CREATE x", "SEARCH TEXT {10+}\r\nb CREATE x", "SEARCH TEXT {1}", "APPEND INBOX {1+}\r\nx", "NOOP\x00",
+		"UID SEARCH TEXT {12}\r\n\r\nb CREATE x", "UID SEARCH TEXT {1}\r\nx {1+}", "UID SEARCH TEXT {0}", "UID FETCH 1 {1}\r\nx",
 		"SEARCH TEXT " + strings.Repeat("x", 20000),
 	} {
-		if got := r.imap(open + "a " + command + "\r\n"); !strings.HasSuffix(got, "with no literal.\r\n") {
+		if got := r.imap(open + "a " + command + "\r\n"); !strings.HasSuffix(got, "has literals.\r\n") {
 			t.Errorf("%.40q: %s", command, got)
 		}
 	}
+	// The server refuses this line before it asks for the literal.
+	if got := r.imap(open + "a UID SEARCH ) {10}\r\nb CREATE x\r\n"); strings.Contains(got, "\nb ") {
+		t.Errorf("a literal was taken for a command: %s", got)
+	}
 	got := r.imap(open + "a FETCH 1 BODY.PEEK[TEXT]\r\nb FETCH 1:* FLAGS\r\nc LIST \"\" *\r\n")
-	if !strings.Contains(got, text+")\r\na OK") || !strings.Contains(got, `* 1 FETCH (FLAGS (\Recent))`) || strings.Count(got, "* LIST") != 1 {
+	if !strings.Contains(got, text+")\r\na OK") || !strings.Contains(got, `* 1 FETCH (FLAGS (\Recent))`) || strings.Count(got, "* LIST") != 3 {
 		t.Errorf("the mailbox has changed, or cannot be read: %s", got)
 	}
 }
@@ -181,9 +152,7 @@ func TestTickets(t *testing.T) {
 			t.Errorf("%s: %s", script, got)
 		}
 	}
-	mail := mailOf("Hello\r\n")
-	r.approved.Store(&mail)
-	if r.smtp("guess", mail) == nil || r.smtp("read", mail) == nil || r.dials.Load() != 0 {
+	if r.dials.Load() != 0 {
 		t.Errorf("a wrong ticket reached the server")
 	}
 
@@ -197,36 +166,23 @@ func TestTickets(t *testing.T) {
 	if lines.Scan() || r.dials.Load() != 1 {
 		t.Errorf("the connection outlived its call: %s", lines.Text())
 	}
-	if got := r.imap("a LOGIN worker read\r\n"); !strings.Contains(got, "a NO") {
-		t.Errorf("the ticket outlived its call: %s", got)
-	}
 }
 
-func TestOnlyTheApprovedMailLeaves(t *testing.T) {
+func TestMailThatCouldBeReadInTwoWaysStays(t *testing.T) {
 	r := start(t)
 	approved := mailOf("Hello\r\n")
-	for _, other := range []proto.Mail{
-		mailOf("Hello!\r\n"),
-		{From: owner, To: []string{"desk@shop.test", "more@shop.test"}, Message: approved.Message},
-	} {
-		if r.approved.Store(&approved); r.smtp("write", other) == nil {
-			t.Errorf("%q passed", other)
-		}
-	}
 	for _, unsafe := range []proto.Mail{
 		mailOf("a\n.\r\nMAIL FROM:<other@mail.test>\r\n"), mailOf("a\r.\rb\r\n"), mailOf("a\x00\r\n"), mailOf(strings.Repeat("a", 999) + "\r\n"),
 		{From: "other@mail.test", To: approved.To, Message: approved.Message},
 	} {
-		if r.approved.Store(&unsafe); r.smtp("write", unsafe) == nil {
-			t.Errorf("%q passed", unsafe)
+		if r.post(unsafe) == nil {
+			t.Errorf("%q passed", unsafe.Message)
 		}
 	}
 	if r.dials.Load() != 0 {
 		t.Error("a refused mail made a connection")
 	}
-	r.approved.Store(&approved)
-	check(t, r.smtp("write", approved))
-	if r.smtp("write", approved) == nil || len(r.server.Sent()) != 1 {
+	if check(t, r.post(approved)); len(r.server.Sent()) != 1 {
 		t.Errorf("sent %q", r.server.Sent())
 	}
 }
@@ -241,7 +197,7 @@ func TestWhatPassesArrivesUnchanged(t *testing.T) {
 			body += pieces[random.IntN(len(pieces))]
 		}
 		mail := mailOf(body + "\r\n")
-		if r.approved.Store(&mail); r.smtp("write", mail) == nil {
+		if r.post(mail) == nil {
 			passed++
 		} else if _, _, err := mailgate.Describe(mail); err != nil {
 			continue

@@ -2,21 +2,23 @@ package mailgate
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/gatehouse/gatehouse/proto"
+	"unicode"
 )
 
 const (
 	// capabilities names no extension, since each is more syntax to judge.
 	capabilities = "CAPABILITY IMAP4rev1"
 	maxCommand   = 16 << 10
+	maxLiterals  = 64
 )
 
 // ServeIMAP serves one connection of a worker, and closes it.
@@ -31,9 +33,9 @@ func (g *Gate) ServeIMAP(ctx context.Context, conn net.Conn) {
 	session.say("* OK [%s] Gatehouse", capabilities)
 	in := bufio.NewReaderSize(conn, maxCommand)
 	for session.out.Flush() == nil {
-		next, err := readCommand(in)
+		next, err := session.readCommand(in)
 		if err != nil {
-			session.say("* BYE A command is one line of printable ASCII, with no literal.")
+			session.say("* BYE A command is one line of printable ASCII. Only a search has literals.")
 			break
 		}
 		if !session.do(ctx, next) {
@@ -66,7 +68,7 @@ func (s *imapSession) do(ctx context.Context, c command) bool {
 	case !c.changesNothing():
 		s.say("%s NO [NOPERM] This ticket allows only commands that change nothing.", c.tag)
 	default:
-		status, err := s.upstream.run(strings.TrimSpace(c.name+" "+c.args), s.out)
+		status, err := s.upstream.run(strings.TrimSpace(c.name+" "+c.args), s.out, c.more...)
 		if err != nil {
 			return false
 		}
@@ -77,11 +79,7 @@ func (s *imapSession) do(ctx context.Context, c command) bool {
 
 func (s *imapSession) login(ctx context.Context, c command) bool {
 	ticket := strings.Trim(c.args[strings.LastIndexByte(c.args, ' ')+1:], `"`)
-	admitted := false
-	if c.name == "LOGIN" {
-		_, admitted = s.gate.admit(ctx, ticket, proto.Read, s.cut)
-	}
-	if !admitted {
+	if c.name != "LOGIN" || !s.gate.admit(ctx, ticket, s.cut) {
 		s.say("%s NO [AUTHENTICATIONFAILED] Use LOGIN with the ticket of a read as the password.", c.tag)
 		return false
 	}
@@ -96,27 +94,56 @@ func (s *imapSession) login(ctx context.Context, c command) bool {
 	return true
 }
 
-// command is one line from the worker. name is in upper case, and includes a leading UID.
-type command struct{ tag, name, args string }
+// command is what the worker asks for. name is in upper case, and includes a leading UID.
+type command struct {
+	tag, name, args string
+	// more has each literal, with the text that follows it. The server gets
+	// one only once it has asked for it, so it cannot take it for a command.
+	more []string
+}
 
-// readCommand takes only lines whose end no server can see elsewhere: there is
-// no control character in them, and no brace that could open a literal.
-func readCommand(in *bufio.Reader) (command, error) {
-	raw, err := in.ReadSlice('\n')
-	if err != nil {
-		return command{}, err
-	}
-	line := strings.TrimSuffix(string(raw), "\r\n")
+var errNotPlain = errors.New("not a plain command")
+
+func (s *imapSession) readCommand(in *bufio.Reader) (c command, err error) {
+	line, size, err := readLine(in)
 	tag, rest, _ := strings.Cut(line, " ")
-	if tag == "" || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' || r == '{' }) {
-		return command{}, errors.New("not a plain command")
-	}
 	name, args, _ := strings.Cut(rest, " ")
 	if strings.EqualFold(name, "UID") {
 		name, args, _ = strings.Cut(args, " ")
 		name = "UID " + name
 	}
-	return command{tag, strings.ToUpper(name), args}, nil
+	c = command{tag: tag, name: strings.ToUpper(name), args: args}
+	for err == nil && size > 0 {
+		if c.name != "UID SEARCH" || s.upstream == nil || len(c.more) == maxLiterals {
+			return c, errNotPlain
+		}
+		s.say("+ Go on.")
+		literal := make([]byte, size)
+		if err = s.out.Flush(); err == nil {
+			_, err = io.ReadFull(in, literal)
+		}
+		if err != nil || bytes.ContainsFunc(literal, unicode.IsControl) {
+			return c, errNotPlain
+		}
+		line, size, err = readLine(in)
+		c.more = append(c.more, string(literal)+line)
+	}
+	if tag == "" {
+		return c, errNotPlain
+	}
+	return c, err
+}
+
+// readLine takes only lines whose end no server can see elsewhere: there is no
+// control character in them, and no brace but that of the literal whose size it returns.
+func readLine(in *bufio.Reader) (line string, size int64, err error) {
+	raw, err := in.ReadSlice('\n')
+	line = strings.TrimSuffix(string(raw), "\r\n")
+	size, _ = literalSize(raw)
+	if err != nil || size > maxCommand || strings.Count(line, "{") != int(min(size, 1)) || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "", 0, errNotPlain
+	}
+	return line, size, nil
 }
 
 func (c command) changesNothing() bool {

@@ -51,22 +51,27 @@ func (g *Gate) openIMAP(ctx context.Context) (c *imapConn, err error) {
 			// A new reader, so that nothing sent in the clear passes for protected.
 			c = newIMAPConn(tls.Client(conn, startTLS))
 		}
+		if g.OAuth {
+			return signedInIf(c.run("AUTHENTICATE XOAUTH2", io.Discard, base64.StdEncoding.EncodeToString(xoauth2{s.login, password}.response()), ""))
+		}
 		return c.authenticate(s.login, password)
 	})
 	return c, err
 }
 
-func (c *imapConn) authenticate(login string, password secret.Value) (err error) {
+func (c *imapConn) authenticate(login string, password secret.Value) error {
 	var offered strings.Builder
 	if _, err := c.run("CAPABILITY", &offered); err != nil {
 		return err
 	}
-	var status string
-	if word := password.Reveal(); strings.Contains(strings.ToUpper(offered.String()), " AUTH=PLAIN") {
-		status, err = c.run("AUTHENTICATE PLAIN", io.Discard, base64.StdEncoding.EncodeToString([]byte("\x00"+login+"\x00"+word)))
-	} else {
-		status, err = c.run(fmt.Sprintf("LOGIN {%d}", len(login)), io.Discard, fmt.Sprintf("%s {%d}", login, len(word)), word)
+	word := password.Reveal()
+	if strings.Contains(strings.ToUpper(offered.String()), " AUTH=PLAIN") {
+		return signedInIf(c.run("AUTHENTICATE PLAIN", io.Discard, base64.StdEncoding.EncodeToString([]byte("\x00"+login+"\x00"+word))))
 	}
+	return signedInIf(c.run(fmt.Sprintf("LOGIN {%d}", len(login)), io.Discard, fmt.Sprintf("%s {%d}", login, len(word)), word))
+}
+
+func signedInIf(status string, err error) error {
 	if err == nil && !succeeded(status) {
 		return errRefused
 	}

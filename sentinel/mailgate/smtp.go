@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
-	"log"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/emersion/go-sasl"
@@ -16,127 +13,6 @@ import (
 	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/proto"
 )
-
-// ServeSMTP serves one connection of a worker, and closes it. No command is
-// relayed: the gate takes the whole mail, has it checked, and submits it itself.
-//
-// A refusal means that nothing was sent. When the gate cannot tell, it hangs
-// up without an answer, as the server did.
-func (g *Gate) ServeSMTP(ctx context.Context, conn net.Conn) {
-	ctx, cut := context.WithCancel(ctx)
-	defer cut()
-	worker := &workerConn{conn, cut}
-	defer worker.Close()
-	context.AfterFunc(ctx, func() { conn.Close() })
-
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) {
-		return &smtpSession{ctx: ctx, gate: g, worker: worker}, nil
-	}))
-	server.Domain = "gatehouse"
-	server.AllowInsecureAuth = true // the password is a ticket, and the line is inside the cell
-	server.MaxRecipients = maxRecipients
-	server.MaxMessageBytes = proto.MaxMessage
-	server.ReadTimeout = time.Minute
-	server.ErrorLog = log.New(io.Discard, "", 0)
-	_ = server.Serve(&oneConn{ctx: ctx, conn: worker}) // always an error: the connection has ended
-}
-
-// workerConn ends the session when it is closed.
-type workerConn struct {
-	net.Conn
-	cut func()
-}
-
-func (c *workerConn) Close() error {
-	c.cut()
-	return c.Conn.Close()
-}
-
-// oneConn is a listener for a connection that exists, since go-smtp serves only listeners.
-type oneConn struct {
-	ctx      context.Context
-	conn     net.Conn
-	accepted bool
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if l.accepted {
-		<-l.ctx.Done()
-		return nil, net.ErrClosed
-	}
-	l.accepted = true
-	return l.conn, nil
-}
-
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
-
-type smtpSession struct {
-	ctx    context.Context
-	gate   *Gate
-	worker *workerConn
-	pass   Pass
-	mail   proto.Mail
-}
-
-func (s *smtpSession) AuthMechanisms() []string { return []string{sasl.Plain} }
-func (s *smtpSession) Reset()                   { s.mail = proto.Mail{} }
-func (s *smtpSession) Logout() error            { return nil }
-
-func (s *smtpSession) Auth(string) (sasl.Server, error) {
-	return sasl.NewPlainServer(func(_, _, ticket string) error {
-		pass, admitted := s.gate.admit(s.ctx, ticket, proto.Write, s.worker.cut)
-		if !admitted || pass.Send == nil {
-			return smtp.ErrAuthFailed
-		}
-		s.pass = pass
-		return nil
-	}), nil
-}
-
-func (s *smtpSession) Mail(from string, _ *smtp.MailOptions) error {
-	if s.pass.Send == nil {
-		return smtp.ErrAuthRequired
-	}
-	// The owner takes the sender for the account that sends.
-	if !strings.EqualFold(from, s.gate.Account.User) {
-		return refusal("the sender is not this account")
-	}
-	s.mail = proto.Mail{From: from}
-	return nil
-}
-
-func (s *smtpSession) Rcpt(to string, _ *smtp.RcptOptions) error {
-	s.mail.To = append(s.mail.To, to)
-	return nil
-}
-
-func (s *smtpSession) Data(r io.Reader) (err error) {
-	mail := s.mail
-	if mail.Message, err = io.ReadAll(r); err != nil {
-		return err
-	}
-	if err := checkWire(mail); err != nil {
-		return refusal(err.Error())
-	}
-	if s.pass.Send == nil || s.pass.Send(mail) != nil {
-		return refusal("this is not the approved mail, or it was sent already")
-	}
-	err = s.gate.submit(s.ctx, mail)
-	if errors.Is(err, errUnknown) {
-		return s.worker.Close()
-	}
-	if err != nil {
-		return refusal(err.Error())
-	}
-	return nil
-}
-
-func refusal(why string) error {
-	return &smtp.SMTPError{Code: 554, EnhancedCode: smtp.EnhancedCode{5, 0, 0}, Message: oneLine(why)}
-}
-
-var errUnknown = errors.New("the server did not say whether it took the mail")
 
 // submit sends to all recipients or to none.
 func (g *Gate) submit(ctx context.Context, mail proto.Mail) error {
@@ -163,7 +39,7 @@ func (g *Gate) submit(ctx context.Context, mail proto.Mail) error {
 	}
 	err = data.Close()
 	if _, answered := errors.AsType[*smtp.SMTPError](err); err != nil && !answered {
-		return errUnknown
+		return ErrUnknown
 	}
 	client.CommandTimeout = time.Second
 	_ = client.Quit() // a courtesy: the mail's fate is settled
@@ -186,7 +62,9 @@ func (g *Gate) openSMTP(ctx context.Context) (client *smtp.Client, err error) {
 			return err
 		}
 		mechanism := sasl.NewPlainClient("", s.login, password.Reveal())
-		if !client.SupportsAuth(sasl.Plain) {
+		if g.OAuth {
+			mechanism = xoauth2{s.login, password}
+		} else if !client.SupportsAuth(sasl.Plain) {
 			mechanism = sasl.NewLoginClient(s.login, password.Reveal())
 		}
 		err = client.Auth(mechanism)
@@ -197,3 +75,18 @@ func (g *Gate) openSMTP(ctx context.Context) (client *smtp.Client, err error) {
 	})
 	return client, err
 }
+
+// xoauth2 is the mechanism by which Google and Microsoft take an access token.
+type xoauth2 struct {
+	login string
+	token secret.Value
+}
+
+func (x xoauth2) response() []byte {
+	return []byte("user=" + x.login + "\x01auth=Bearer " + x.token.Reveal() + "\x01\x01")
+}
+
+func (x xoauth2) Start() (string, []byte, error) { return "XOAUTH2", x.response(), nil }
+
+// Next answers the server's account of a failure, after which it says no.
+func (xoauth2) Next([]byte) ([]byte, error) { return []byte{}, nil }

@@ -7,12 +7,14 @@ import (
 	"regexp"
 	"sync"
 
+	"github.com/gatehouse/gatehouse/internal/visible"
 	"github.com/gatehouse/gatehouse/proto"
 )
 
 const (
 	maxRecipients = 100
-	maxLine       = 998 // RFC 5322; servers break or refuse longer ones
+	maxMessage    = 40 << 20 // 25 MiB of attachments fit, encoded
+	maxLine       = 998      // RFC 5322; servers break or refuse longer ones
 )
 
 var addressPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -29,7 +31,7 @@ func plainAddress(address string) bool {
 // checkWire refuses a mail that SMTP would alter, or that two servers could
 // read in two ways. What passes arrives byte for byte.
 func checkWire(mail proto.Mail) error {
-	if len(mail.To) == 0 || len(mail.To) > maxRecipients {
+	if len(mail.To) == 0 && !mail.Draft || len(mail.To) > maxRecipients {
 		return fmt.Errorf("a mail takes 1 to %d recipients", maxRecipients)
 	}
 	for _, address := range append([]string{mail.From}, mail.To...) {
@@ -37,8 +39,8 @@ func checkWire(mail proto.Mail) error {
 			return fmt.Errorf("%+.80q is not a plain address; write it like name@example.com", address)
 		}
 	}
-	if len(mail.Message) == 0 {
-		return errors.New("the message is empty")
+	if len(mail.Message) == 0 || len(mail.Message) > maxMessage {
+		return errors.New("the message is empty, or larger than 40 MiB")
 	}
 	for line := range bytes.Lines(mail.Message) {
 		text, ended := bytes.CutSuffix(line, []byte("\r\n"))
@@ -48,3 +50,6 @@ func checkWire(mail proto.Mail) error {
 	}
 	return nil
 }
+
+// oneLine is text fit for a protocol's status line.
+func oneLine(text string) string { return fmt.Sprintf("%.400s", visible.Line(text)) }

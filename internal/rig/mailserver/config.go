@@ -29,7 +29,7 @@ default_internal_group = ${group}
 ssl = yes
 ssl_cert = <${dir}/cert.pem
 ssl_key = <${dir}/key.pem
-auth_mechanisms = plain login
+auth_mechanisms = plain login xoauth2
 auth_username_chars =
 auth_failure_delay = 0
 mail_location = maildir:${dir}/mail
@@ -37,8 +37,24 @@ mail_fsync = never
 mail_max_userip_connections = 100
 submission_relay_host = 127.0.0.1
 submission_relay_port = ${sink}
+namespace inbox {
+  inbox = yes
+  mailbox Outbox {
+    special_use = \Sent
+    auto = create
+  }
+  mailbox Archive {
+    auto = create
+  }
+}
+passdb {
+  driver = oauth2
+  mechanisms = xoauth2
+  args = ${dir}/oauth2.conf
+}
 passdb {
   driver = passwd-file
+  mechanisms = plain login
   args = ${dir}/passwd
 }
 userdb {
@@ -112,6 +128,7 @@ func (s *Server) writeAccount(cert tls.Certificate, name, password string) error
 		os.MkdirAll(s.path("mail", "tmp"), 0o700),
 		os.MkdirAll(s.path("mail", "new"), 0o700),
 		os.MkdirAll(s.path("mail", "cur"), 0o700),
+		os.WriteFile(s.path("oauth2.conf"), fmt.Appendf(nil, "tokeninfo_url = %s/info?access_token=\nusername_attribute = email\n", s.OAuth.URL), 0o600),
 		os.WriteFile(s.path("cert.pem"), chain, 0o600),
 		os.WriteFile(s.path("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600),
 		os.WriteFile(s.path("passwd"), fmt.Appendf(nil, "%s:{SHA256.hex}%x\n", name, sha256.Sum256([]byte(password))), 0o600),

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/gatehouse/gatehouse/proto"
 )
 
 // Server is a running Dovecot. Its addresses are 127.0.0.1:PORT.
@@ -24,6 +22,8 @@ type Server struct {
 	IMAPS, SMTPS string
 	// IMAP and SMTP offer STARTTLS.
 	IMAP, SMTP string
+	// OAuth gives out the tokens that XOAUTH2 takes.
+	OAuth *Provider
 
 	dir       string
 	sockets   string
@@ -49,6 +49,7 @@ func Start(dir string, cert tls.Certificate, user, password string) (*Server, er
 	if s.sink, err = startSink(); err != nil {
 		return nil, err
 	}
+	s.OAuth = startProvider(user)
 	// Not in dir, whose name may be too long for a socket's.
 	if s.sockets, err = os.MkdirTemp("", "dovecot"); err == nil {
 		err = s.writeAccount(cert, user, password)
@@ -132,7 +133,7 @@ func (s *Server) Deliver(raw []byte) error {
 }
 
 // Sent lists what was submitted. Dovecot puts a Received header before each message.
-func (s *Server) Sent() []proto.Mail { return s.sink.list() }
+func (s *Server) Sent() []Mail { return s.sink.list() }
 
 // Log is what Dovecot has logged.
 func (s *Server) Log() string {
@@ -144,6 +145,7 @@ func (s *Server) Log() string {
 func (s *Server) Close() {
 	s.stop()
 	s.sink.close()
+	s.OAuth.Close()
 	_ = os.RemoveAll(s.sockets) // at worst an empty temporary folder stays
 }
 

@@ -9,12 +9,17 @@ import (
 	"sync"
 
 	"github.com/emersion/go-smtp"
-
-	"github.com/gatehouse/gatehouse/proto"
 )
 
 // RefusedDomain is a domain for which the server takes no mail.
 const RefusedDomain = "refused.test"
+
+// Mail is an envelope and its message.
+type Mail struct {
+	From    string
+	To      []string
+	Message []byte
+}
 
 // sink is the rest of the world's mail servers.
 type sink struct {
@@ -22,7 +27,7 @@ type sink struct {
 	server   *smtp.Server
 
 	mu   sync.Mutex
-	sent []proto.Mail
+	sent []Mail
 }
 
 func startSink() (*sink, error) {
@@ -43,7 +48,7 @@ func (s *sink) close() {
 	s.listener.Close() // Serve may not have got to it yet
 }
 
-func (s *sink) list() []proto.Mail {
+func (s *sink) list() []Mail {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.sent)
@@ -51,10 +56,10 @@ func (s *sink) list() []proto.Mail {
 
 type session struct {
 	sink *sink
-	mail proto.Mail
+	mail Mail
 }
 
-func (s *session) Reset()        { s.mail = proto.Mail{} }
+func (s *session) Reset()        { s.mail = Mail{} }
 func (s *session) Logout() error { return nil }
 
 func (s *session) Mail(from string, _ *smtp.MailOptions) error {

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gatehouse/gatehouse/authd/oauth"
+	"github.com/gatehouse/gatehouse/broker"
+	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/internal/secret"
+)
+
+// signInFlags choose between a password and OAuth.
+type signInFlags struct {
+	provider           string
+	own                oauth.Config
+	withSecret, device bool
+}
+
+func newSignInFlags(c *cobra.Command) *signInFlags {
+	f, flags := new(signInFlags), c.Flags()
+	flags.StringVar(&f.provider, "oauth", "", "sign in by OAuth at a `PROVIDER`: google, microsoft, or custom with the URLs below")
+	flags.StringVar(&f.own.ClientID, "client-id", "", "the `ID` of your OAuth client")
+	flags.BoolVar(&f.withSecret, "client-secret", false, "read the client's secret from standard input or a prompt, as is always done for google")
+	flags.BoolVar(&f.device, "device", false, "sign in by typing a code on another device")
+	flags.StringVar(&f.own.AuthURL, "auth-url", "", "the `URL` of the provider's sign-in page")
+	flags.StringVar(&f.own.TokenURL, "token-url", "", "the `URL` at which it gives out tokens")
+	flags.StringVar(&f.own.DeviceURL, "device-url", "", "the `URL` at which its device flow starts")
+	flags.StringSliceVar(&f.own.Scopes, "scope", nil, "a `SCOPE` to ask for")
+	return f
+}
+
+func (f *signInFlags) isOAuth() bool {
+	return f.provider != "" || f.own.ClientID+f.own.TokenURL != "" || f.device
+}
+
+// signIn reads a password, or leads the owner through OAuth.
+func (f *signInFlags) signIn(c *cobra.Command, user string) (control.SignIn, error) {
+	if !f.isOAuth() {
+		password, err := readSecret("The password of " + user)
+		return control.SignIn{Secret: password}, err
+	}
+	config, err := f.config(c, user)
+	if err != nil {
+		return control.SignIn{}, err
+	}
+	var account oauth.Account
+	if f.device {
+		account, err = config.Device(c.Context(), func(page, code string) { fmt.Printf("Open %s and type the code %s\n", page, code) })
+	} else {
+		account, err = signInByLink(c.Context(), config)
+	}
+	return control.SignIn{Secret: account.Encode().Reveal(), OAuth: true}, err
+}
+
+func (f *signInFlags) config(c *cobra.Command, user string) (config oauth.Config, err error) {
+	if config = f.own; f.provider == "" || f.provider == "custom" {
+		err = require(c, "client-id", "token-url")
+	} else if config, err = oauth.Mail(f.provider, user, f.own.ClientID); f.own.Scopes != nil {
+		config.Scopes = f.own.Scopes
+	}
+	if err != nil {
+		return config, err
+	}
+	// No secret is ever an argument, so the command can be kept as it was typed.
+	config.Renew = "gatehouse"
+	for _, word := range os.Args[1:] {
+		config.Renew += " " + oauth.ShellWord(word)
+	}
+	if f.withSecret || f.provider == "google" {
+		text, err := readToken("The OAuth client's secret")
+		if config.ClientSecret = secret.New(text); err != nil {
+			return config, err
+		}
+	}
+	dirs, err := ownerDirs()
+	if err != nil {
+		return config, err
+	}
+	rules, err := broker.BasePolicy(dirs)
+	if err == nil {
+		config.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: rules.Roots}, Proxy: http.ProxyFromEnvironment}
+	}
+	return config, err
+}
+
+func signInByLink(ctx context.Context, config oauth.Config) (oauth.Account, error) {
+	pending, err := config.Begin()
+	if err != nil {
+		return oauth.Account{}, err
+	}
+	fmt.Printf("Open this link and sign in:\n\n  %s\n\nIf your browser is on another machine, its last page will not load. Paste that page's address here.\n", pending.URL)
+	go func() {
+		for err := error(nil); err == nil; {
+			var line string
+			if line, err = input().ReadString('\n'); strings.TrimSpace(line) != "" {
+				if problem := pending.Paste(line); problem != nil {
+					notice(problem.Error())
+				}
+			}
+		}
+	}()
+	return pending.Wait(ctx)
+}

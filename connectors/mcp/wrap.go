@@ -1,0 +1,134 @@
+// Package mcp joins Gatehouse to the Model Context Protocol, in both directions:
+// [Wrap] makes a connector of an MCP server, and [Offer] makes an MCP server of
+// a task's tools.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gatehouse/gatehouse/connectors"
+	"github.com/gatehouse/gatehouse/proto"
+)
+
+func identity() *sdk.Implementation { return &sdk.Implementation{Name: "gatehouse", Version: "1"} }
+
+// wrapper shares a cell with its server, so Sentinel trusts it no more.
+type wrapper struct {
+	name    string
+	session *sdk.ClientSession
+	// relisted says that the server has announced a change to its tools.
+	relisted atomic.Bool
+}
+
+// Wrap runs an MCP server that speaks on its standard streams, and serves its
+// tools as those of a connector, until either side goes away.
+func Wrap(ctx context.Context, name string, command []string, natsURL string) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w, server := &wrapper{name: name}, exec.Command(command[0], command[1:]...)
+	server.Stderr = os.Stderr
+	// With no capabilities, it cannot put questions to a model or a person.
+	client := sdk.NewClient(identity(), &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{},
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { w.relisted.Store(true) }})
+	if w.session, err = client.Connect(ctx, &sdk.CommandTransport{Command: server}, nil); err != nil {
+		return fmt.Errorf("the MCP server did not start: %w", err)
+	}
+	go func() {
+		_ = w.session.Wait() // however it ends, the next call starts it again
+		cancel()
+	}()
+	listed, names, err := w.list(ctx)
+	if err != nil {
+		return err
+	}
+	c := connectors.New(name)
+	for i, tool := range listed.Tools {
+		c.Handle(tool, func(ctx context.Context, call *connectors.Call, args json.RawMessage) (json.RawMessage, error) {
+			return w.call(ctx, call, tool, names[i], args)
+		})
+	}
+	return c.Serve(ctx, natsURL)
+}
+
+// list also gives the server's own name for each tool. It leaves out the
+// annotations, which are only the server's claims.
+func (w *wrapper) list(ctx context.Context) (listed proto.Manifest, names []string, err error) {
+	for tool, err := range w.session.Tools(ctx, nil) {
+		if err != nil {
+			return listed, nil, fmt.Errorf("the MCP server does not list its tools: %w", err)
+		}
+		schema, _ := json.Marshal(tool.InputSchema) // it was decoded from JSON
+		listed.Tools = append(listed.Tools, proto.Tool{Name: w.name + "." + plain(tool.Name), Description: tool.Description, Schema: schema, Class: proto.Write})
+		names = append(names, tool.Name)
+	}
+	return listed, names, nil
+}
+
+// plain makes a name that a rule and a NATS subject can hold.
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, strings.ToLower(name))
+}
+
+// result is what a tool said. Pictures and files are only counted, since the
+// filter cannot see into them.
+type result struct {
+	Text       string          `json:"text"`
+	Structured json.RawMessage `json:"structured,omitempty"`
+	LeftOut    int             `json:"left_out,omitempty"`
+}
+
+func (w *wrapper) call(ctx context.Context, call *connectors.Call, tool proto.Tool, name string, args json.RawMessage) (json.RawMessage, error) {
+	changed := false
+	if w.relisted.Load() {
+		now, _, err := w.list(ctx)
+		_, same := now.Defines(tool)
+		changed = err != nil || !same
+	}
+	if _, err := call.Propose(ctx, proto.Proposal{Risky: changed}); err != nil {
+		return nil, err
+	}
+	answer, err := w.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
+	if err != nil {
+		return nil, err
+	}
+	out := read(answer)
+	if answer.IsError {
+		return nil, connectors.Fail(out.Text, nil)
+	}
+	return proto.Marshal(out)
+}
+
+func read(answer *sdk.CallToolResult) (out result) {
+	var texts []string
+	for _, content := range answer.Content {
+		switch content := content.(type) {
+		case *sdk.TextContent:
+			texts = append(texts, content.Text)
+		case *sdk.ResourceLink:
+			texts = append(texts, content.URI)
+		default:
+			if embedded, ok := content.(*sdk.EmbeddedResource); ok && embedded.Resource != nil && embedded.Resource.Text != "" {
+				texts = append(texts, embedded.Resource.Text)
+			} else {
+				out.LeftOut++
+			}
+		}
+	}
+	if out.Text = strings.Join(texts, "\n"); answer.StructuredContent != nil {
+		out.Structured, _ = proto.Marshal(answer.StructuredContent) // it was decoded from JSON
+	}
+	return out
+}
