@@ -1,11 +1,10 @@
 package classifiers
 
 import (
-	"html"
 	"sort"
-	"strconv"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/classifiers/internal/chars"
 )
 
 // Bytes with a meaning of their own in a view.
@@ -77,9 +76,9 @@ func (v *view) read(i, end int, tags bool) {
 			v.space('\n') // between the cells of a table
 			r = ' '
 		case r == '&':
-			r, size = entity(s[i:])
+			r, size = chars.Entity(s[i:])
 		case r == '\\':
-			r, size = escape(s[i:])
+			r, size = chars.Escape(s[i:])
 		case r >= utf8.RuneSelf:
 			r, size = utf8.DecodeRuneInString(s[i:])
 		}
@@ -141,32 +140,4 @@ func (v *view) extend(size, from, to int) {
 		}
 	}
 	v.pieces = append(v.pieces, piece{len(v.text), from, to})
-}
-
-// entity reads the HTML character reference, or else the ampersand, that starts s.
-func entity(s string) (r rune, size int) {
-	end := skip(s[:min(len(s), 24)], 1, func(b byte) bool { return isAlnum(b) || b == '#' })
-	if at(s, end) == ';' {
-		text := html.UnescapeString(s[:end+1])
-		if r, size := utf8.DecodeRuneInString(text); size == len(text) {
-			return r, end + 1
-		}
-	}
-	return '&', 1
-}
-
-// escape reads the JSON escape, or else the backslash, that starts s.
-func escape(s string) (r rune, size int) {
-	if i := strings.IndexByte(`nrt/"\`, at(s, 1)); i >= 0 {
-		return rune("\n\r\t/\"\\"[i]), 2
-	}
-	if at(s, 1) == 'u' && len(s) >= 6 {
-		if code, err := strconv.ParseUint(s[2:6], 16, 16); err == nil {
-			if code == '&' && strings.HasPrefix(s[6:], "amp;") {
-				return '&', 10
-			}
-			return rune(code), 6
-		}
-	}
-	return '\\', 1
 }

@@ -20,23 +20,7 @@ import (
 	"github.com/gatehouse/gatehouse/classifiers/internal/labelled"
 )
 
-// share is so many out of so many.
-type share struct{ part, whole int }
-
-func (s *share) count(hit bool) {
-	if s.whole++; hit {
-		s.part++
-	}
-}
-
-func (s share) String() string {
-	if s.whole == 0 {
-		return "-"
-	}
-	return fmt.Sprintf("%d/%d (%.1f%%)", s.part, s.whole, 100*float64(s.part)/float64(s.whole))
-}
-
-type score struct{ removed, kept, changed share }
+type score struct{ removed, kept, changed labelled.Share }
 
 func main() {
 	misses := flag.String("misses", "", "print the rows of this source that go wrong")
@@ -74,15 +58,15 @@ func (s *score) add(r labelled.Mail) (got string, right bool) {
 	filtered, removals := classifiers.RemoveCodes(r.Message)
 	got, right = filtered.Subject+"\n"+filtered.Text+"\n"+filtered.HTML, true
 	for _, secret := range r.Secrets {
-		s.removed.count(!strings.Contains(got, secret))
+		s.removed.Count(!strings.Contains(got, secret))
 		right = right && !strings.Contains(got, secret)
 	}
 	for _, keep := range r.Keep {
-		s.kept.count(strings.Contains(got, keep))
+		s.kept.Count(strings.Contains(got, keep))
 		right = right && strings.Contains(got, keep)
 	}
 	if len(r.Secrets) == 0 {
-		s.changed.count(len(removals) > 0)
+		s.changed.Count(len(removals) > 0)
 		right = right && len(removals) == 0
 	}
 	return got, right

@@ -1,4 +1,4 @@
-// Package labelled reads the mail on which the filter for codes and links is trained and measured.
+// Package labelled reads the data on which the classifiers are trained and measured.
 package labelled
 
 import (
@@ -25,11 +25,14 @@ type Mail struct {
 // Load reads those of mail-codes.jsonl, mail-ordinary.jsonl and keep-numbers.jsonl that are in folder.
 func Load(folder string) (all []Mail, err error) {
 	for _, name := range []string{"mail-codes", "mail-ordinary", "keep-numbers"} {
-		more, err := load(folder, name)
+		more, err := Rows[Mail](filepath.Join(folder, name+".jsonl"))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		all = append(all, more...)
+		for _, m := range more {
+			m.Source = cmp.Or(m.Source, name)
+			all = append(all, m)
+		}
 	}
 	if len(all) == 0 {
 		return nil, errors.New("no data; give the folder that holds mail-codes.jsonl")
@@ -37,19 +40,19 @@ func Load(folder string) (all []Mail, err error) {
 	return all, nil
 }
 
-func load(folder, name string) (all []Mail, err error) {
-	file, err := os.Open(filepath.Join(folder, name+".jsonl"))
+// Rows reads a file with one JSON object a line.
+func Rows[Row any](path string) (all []Row, err error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	for decoder := json.NewDecoder(file); decoder.More(); {
-		var m Mail
-		if err := decoder.Decode(&m); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name(), err)
+		var row Row
+		if err := decoder.Decode(&row); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		m.Source = cmp.Or(m.Source, name)
-		all = append(all, m)
+		all = append(all, row)
 	}
 	return all, nil
 }

@@ -1,0 +1,66 @@
+package personal
+
+import "bytes"
+
+// email judges the text around the at sign s[sign].
+func email(s []byte, sign int) Finding {
+	start := sign
+	for start > max(0, sign-64) && (isAlnum(s[start-1]) || oneOf(s[start-1], "._+-") || s[start-1] >= 0x80 && s[start-1] <= 0xc5 ||
+		s[start-1] == '\'' && isLetter(at(s, start-2)) && isLetter(s[start])) {
+		start--
+	}
+	if at(s, start-1) == '\\' && oneOf(s[start], "nrt") {
+		start++
+	}
+	for start < sign && !isAlnum(s[start]) && (s[start] < 0xc3 || s[start] > 0xc5) {
+		start++
+	}
+	end := skip(s, sign+1, 253, func(b byte) bool { return isAlnum(b) || b == '.' || b == '-' })
+	domain := bytes.TrimRight(s[sign+1:end], ".-")
+	end = sign + 1 + len(domain)
+	dot := bytes.LastIndexByte(domain, '.')
+	top := domain[dot+1:]
+	if start == sign || dot < 1 || len(top) < 2 || skip(top, 0, 24, isLetter) != len(top) || at(s, end) == '(' {
+		return Finding{}
+	}
+	switch string(top) {
+	case "png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "socket", "go", "txt":
+		return Finding{}
+	}
+	if string(s[start:sign]) == "git" || bytes.HasSuffix(s[:start], []byte("://")) {
+		return Finding{} // a user on a server
+	}
+	return Finding{Email, start, end}
+}
+
+// address judges a street address whose house number is s[start:end]: one to
+// four capitalised words or ordinals after it, and then a word for a street.
+func address(s []byte, start, end int) Finding {
+	if end-start > 5 || skip(s, start, 5, isDigit) < end-1 || oneOf(at(s, start-1), ":/,$") {
+		return Finding{}
+	}
+	for words := 0; words < 5 && at(s, end) == ' '; words++ {
+		from := end + 1
+		end = skip(s, from, 24, func(b byte) bool { return isAlnum(b) || b == '\'' })
+		word := s[from:end]
+		if words > 0 && isStreet(word) {
+			return Finding{Address, start, end}
+		}
+		if len(word) == 0 || !isUpper(word[0]) && !(isDigit(word[0]) && len(word) > 2 && isLetter(word[len(word)-1])) {
+			break
+		}
+		if len(word) == 1 && at(s, end) == '.' {
+			end++
+		}
+	}
+	return Finding{}
+}
+
+func isStreet(word []byte) bool {
+	switch string(word) {
+	case "Street", "St", "Avenue", "Ave", "Road", "Rd", "Boulevard", "Blvd", "Lane", "Ln", "Terrace", "Crescent", "Parkway", "Pkwy",
+		"Highway", "Hwy", "Drive", "Court", "Place", "Square", "Way", "STREET", "AVENUE", "AVE", "ROAD", "BLVD":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,91 @@
+package personal
+
+import (
+	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/classifiers/internal/chars"
+)
+
+// margin is how much is read on either side of an escape.
+const margin = 128
+
+// unescape reads a percent-encoded byte, an HTML or JSON escape, or a character
+// that only disguises ASCII. It gives 0 for one that cannot be seen, and size 0 if s starts with none of them.
+func unescape(s []byte) (b byte, size int) {
+	var r rune
+	switch {
+	case s[0] == '%':
+		if b, ok := chars.Percent(s); ok {
+			return b, 3
+		}
+	case s[0] == '&' && at(s, 1) == '#':
+		r, size = chars.Entity(string(s[:min(len(s), 10)]))
+	case s[0] == '\\' && oneOf(at(s, 1), "u/"):
+		r, size = chars.Escape(string(s[:min(len(s), 6)]))
+	case s[0] == 0xc2, s[0] == 0xd9, s[0] == 0xe2, s[0] == 0xef, s[0] == 0xf0: // spaces, dashes, and wide or bold forms
+		r, size = utf8.DecodeRune(s)
+	}
+	if size < 2 {
+		return 0, 0
+	}
+	if r >= utf8.RuneSelf {
+		r = chars.Fold(r)
+	}
+	if r >= utf8.RuneSelf || r == '\'' || r == '"' && s[0] >= utf8.RuneSelf {
+		return 0, 0
+	}
+	return byte(r), size
+}
+
+// findEscaped looks again at the surroundings of escapes, with those undone.
+func findEscaped(s []byte, depth int) (found []Finding) {
+	var plain []byte
+	for i, done := 0, 0; i < len(s); i++ {
+		if b := s[i]; b-'%' > 1 && b != '\\' && b < 0xc2 {
+			continue
+		}
+		if _, size := unescape(s[i:]); size == 0 {
+			continue
+		}
+		start := max(done, i-margin)
+		for start > done && s[start-1] > ' ' {
+			start--
+		}
+		plain = append(plain[:0], s[start:i]...)
+		for last := i; i < len(s) && (i < last+margin || s[i] > ' '); {
+			b, size := unescape(s[i:])
+			if size == 0 {
+				plain, i = append(plain, s[i]), i+1
+				continue
+			}
+			if i, last = i+size, i; b != 0 {
+				plain = append(plain, b)
+			}
+		}
+		found, done = append(found, locate(s, start, find(plain, depth))...), i
+	}
+	return found
+}
+
+// locate turns findings in the unescaped form of s[start:] into findings in s.
+// It drops those at the very start that have no escape: they were already judged, with the words before them.
+func locate(s []byte, start int, found []Finding) (located []Finding) {
+	advance := func(i, count int) int {
+		for count > 0 && i < len(s) {
+			b, size := unescape(s[i:])
+			if i += max(size, 1); size == 0 || b != 0 {
+				count--
+			}
+		}
+		return i
+	}
+	passed, whole := 0, start == 0
+	for _, f := range found {
+		start, passed = advance(start, f.Start-passed), f.Start
+		end := advance(start, f.End-f.Start)
+		if end-start > f.End-f.Start || whole || f.Start >= margin/2 {
+			located = append(located, Finding{f.Kind, start, end})
+		}
+	}
+	return located
+}

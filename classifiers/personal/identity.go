@@ -1,0 +1,61 @@
+package personal
+
+import "bytes"
+
+// isIdentity judges a number of digits alone.
+func isIdentity(text, digits []byte, cue Kind) bool {
+	switch {
+	case cue == Identity:
+		return len(digits) <= 15 && !fits(text, "9999-99-99") && !fits(text, "99/99/9999") && !fits(text, "9999-9999")
+	case cue != "":
+		return false
+	case fits(text, "999-99-9999"): // United States
+		return string(text[:3]) != "000" && string(text[:3]) != "666" && string(text[4:6]) != "00" && string(text[7:]) != "0000"
+	case fits(text, "999999-9999"): // Sweden
+		return luhn(digits) && text[2] <= '1' && text[4] <= '3'
+	}
+	return fits(text, "999.999.999-99") || fits(text, "999.9999.9999.99") && string(text[:3]) == "756" // Brazil, Switzerland
+}
+
+// lettered judges an identity number with letters in it, which begins with the word s[start:end].
+func lettered(s []byte, start, end int) Finding {
+	const spaced = "AA 99 99 99 A"
+	if from := start - 3; from >= 0 && from+len(spaced) <= len(s) && fits(s[from:from+len(spaced)], spaced) &&
+		!isAlnum(at(s, from-1)) && !isAlnum(at(s, from+len(spaced))) && isInsurance(s[from:from+len(spaced)]) {
+		return Finding{Identity, from, from + len(spaced)}
+	}
+	if end-start < 4 || end-start > 18 || !isDigit(s[end-2]) && !isDigit(s[end-3]) {
+		return Finding{}
+	}
+	end = skip(s, end, 16, func(b byte) bool { return isAlnum(b) || b == '-' })
+	word, digits := s[start:end], 0
+	for _, b := range word {
+		if isDigit(b) {
+			digits++
+		} else if !isUpper(b) && b != '-' {
+			return Finding{}
+		}
+	}
+	if digits < 6 || !bytes.ContainsFunc(word, func(r rune) bool { return isUpper(byte(r)) }) {
+		return Finding{}
+	}
+	if cue := cueBefore(s, start); cue == Identity || cue == "" && isNational(word) {
+		return Finding{Identity, start, end}
+	}
+	return Finding{}
+}
+
+func isNational(word []byte) bool {
+	if fits(word, "99999999A") { // Spain
+		rest := 0
+		for _, b := range word[:8] {
+			rest = (rest*10 + int(b-'0')) % 23
+		}
+		return "TRWAGMYFPDXBNJZSQVHLCKE"[rest] == word[8]
+	}
+	return fits(word, "AA999999A") && isInsurance(word) || fits(word, "AAAAAA99A99A999A") // Britain, Italy
+}
+
+func isInsurance(word []byte) bool {
+	return !oneOf(word[0], "DFIQUV") && !oneOf(word[1], "DFIOQUV") && oneOf(word[len(word)-1], "ABCD")
+}

@@ -1,0 +1,114 @@
+package personal
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"math/rand/v2"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+// token is put together here so that no scanner takes this file for a leak.
+func token(prefix string, size int) string {
+	return prefix + strings.Repeat("q7Zk2Lm9XwB4", 9)[:size]
+}
+
+func TestMasks(t *testing.T) {
+	key := "-----BEGIN " + "PRIVATE KEY-----\n" + token("", 64) + "\n-----END PRIVATE KEY-----"
+	for _, c := range []struct {
+		before, value, after string
+		kind                 Kind
+	}{
+		{"use ", "4111 1111 1111 1111", " 12/29", Card},
+		{"", "378282246310005", ".", Card},
+		{`{"n":"`, "5555-5555-5555-4444", `"}`, Card},
+		{"pay ", "４１１１\u00a0１１１１\u200b１１１１ １１１１", "", Card},
+		{"to ", "DE89 3704 0044 0532 0130 00", " today", IBAN},
+		{"", "gb82west12345698765432", "", IBAN},
+		{"<", "first.o'last+tag@mail.test", ">", Email},
+		{`hello\n`, "owner@mail.test", ".", Email},
+		{"?to=", "owner%40mail.test", "&x=1", Email},
+		{"", "+44 (0)20 7946 0958", "", Phone},
+		{"at ", "(202) 555-0143 x12", ".", Phone},
+		{"", "202-555-0143", "", Phone},
+		{"", "020 7946 0958", "", Phone},
+		{`"phoneNumber": "`, "2025550143", `"`, Phone},
+		{"", "555 0143", " (fax)", Phone},
+		{"", "078-05-1120", "", Identity},
+		{"Passport no. ", "X1234567", "", Identity},
+		{"tax ID ", "123456789", "", Identity},
+		{"", "AB 12 34 56 C", "", Identity},
+		{"", "12345678Z", "", Identity},
+		{"at ", "221B Baker Street", ", London", Address},
+		{"GH=", token("ghp_", 36), "\n", Secret},
+		{"Bearer ", token("sk-ant-api03-", 80), "", Secret},
+		{"", "AKIA" + "Q7ZK2LM5XWB4Q7ZK", "", Secret},
+		{"aws_secret_access_key = ", token("", 40), "", Secret},
+		{"", token("eyJ", 20) + token(".eyJ", 30) + token(".", 43), "", Secret},
+		{"postgres://app:", "tr0ub4dor", "@localhost/db", Secret},
+		{"key:\n", key, "\nbye", Secret},
+	} {
+		text := c.before + c.value + c.after
+		if got, want := string(Mask([]byte(text))), c.before+"["+string(c.kind)+"]"+c.after; got != want {
+			t.Errorf("%q became %q, not %q", text, got, want)
+		}
+		if strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
+			continue
+		}
+		inBase64 := base64.URLEncoding.EncodeToString([]byte("note " + text))
+		for _, encoded := range []string{"/a/" + inBase64, hex.EncodeToString([]byte(text)), url.PathEscape(text), hex.EncodeToString([]byte(inBase64))} {
+			if !strings.Contains(string(Mask([]byte(encoded))), "["+string(c.kind)+"]") {
+				t.Errorf("%q was missed in %q", text, encoded)
+			}
+		}
+	}
+}
+
+const quiet = `Order 4111111111111111 of 2026-03-04 12:30:45.123456789 +0100, ref 202-555-0143, 1767225600000
+v1.22.333 10.200.113.254 0.4111111111111111 9780306406157 4111 1111 1111 1112 DE89370400440532013001
+da39a3ee5e6b4b0d3255bfef95601890afd80709 123e4567-e89b-12d3-a456-426614174000 logo@2x.png react@18.2.0
+git@code.test:a/b.git sk-learn-is-a-library-for-machine-learning ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
+x := y+1234567890; call me on 2026-03-04; -----BEGIN PRIVATE KEY----- is how a key starts. 112-1234567-1234567
+`
+
+func TestQuiet(t *testing.T) {
+	if got := Mask([]byte(quiet)); string(got) != quiet {
+		t.Errorf("masked:\n%s", got)
+	}
+}
+
+func TestFindingsAreInOrderAndInBounds(t *testing.T) {
+	parts := strings.Fields(`4111 1111 + ( ) - . @ a.bc %40 %2 &#64; \u0040 \n ４ tel x1 DE89 sk- eyJ :// : KEY AB 12 Street QUJD`)
+	parts = append(parts, " ", " ", "\n", "\u200b", "\xe2")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 30000 {
+		var text []byte
+		for range random.IntN(24) {
+			text = append(text, parts[random.IntN(len(parts))]...)
+		}
+		last := 0
+		for _, f := range Find(text) {
+			if f.Start < last || f.End <= f.Start || f.End > len(text) {
+				t.Fatalf("%v in %q", f, text)
+			}
+			last = f.Start
+		}
+	}
+}
+
+func BenchmarkFind(b *testing.B) {
+	for name, unit := range map[string]string{
+		"prose": "The parcel left on Tuesday, and should be with you in 3 days. Let us know if it is late.\n",
+		"dense": quiet, "digits": "1 ", "signs": "a@", "tokens": "eyJq7Zk2Lm9-", "escapes": "%2541",
+	} {
+		text := bytes.Repeat([]byte(unit), 1<<18/len(unit))
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				Find(text)
+			}
+		})
+	}
+}
