@@ -24,7 +24,7 @@ func runCommand(ctx context.Context, options Options, argv []string) ([]byte, er
 	defer cancel()
 	out := cappedBuffer{overflow: cancel}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdout = commandEnv(options), &out
+	cmd.Dir, cmd.Env, cmd.Stdout = "/", commandEnv(options), &out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second // it may leave an agent running that holds the pipe

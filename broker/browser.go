@@ -28,7 +28,7 @@ func (t *task) startBrowser() (*worker, error) {
 		settings: proto.Settings{Chromium: chromium, TrustedKey: b.proxy.TrustedKey()},
 		judge:    &sentinel.Worker{Issuer: b.till.issuer},
 		connect: func(ctx context.Context, c *cell.Cell) error {
-			network, err := b.connect(c, egress.Cell{Task: t.Task, Page: true, SessionSecrets: t.outermost().plan.secrets})
+			network, err := t.connect(c, egress.Cell{Task: t.Task, Page: true, SessionSecrets: t.outermost().plan.secrets})
 			if err == nil {
 				context.AfterFunc(ctx, network.close)
 			}

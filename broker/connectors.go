@@ -76,7 +76,7 @@ func (t *task) workerFor(tool tool, args []byte) (*worker, error) {
 // its tickets cover.
 func (t *task) underTickets(judge *sentinel.Worker, tools []proto.Tool, secrets []string) func(context.Context, *cell.Cell) error {
 	return func(ctx context.Context, c *cell.Cell) error {
-		n, err := t.broker.connect(c, egress.Cell{Task: t.Task, Worker: judge, Secrets: secrets, SessionSecrets: t.outermost().plan.secrets})
+		n, err := t.connect(c, egress.Cell{Task: t.Task, Worker: judge, Secrets: secrets, SessionSecrets: t.outermost().plan.secrets})
 		if err != nil {
 			return err
 		}

@@ -17,9 +17,10 @@ import (
 
 // network joins what arrives in a cell's network namespace to the proxy.
 type network struct {
-	task *sentinel.Task
-	cell *cell.Cell
-	gate *egress.Gate
+	task   *sentinel.Task
+	cell   *cell.Cell
+	gate   *egress.Gate
+	places chan struct{}
 	// kernel is nil without eBPF.
 	kernel *bpf.Cell
 
@@ -30,8 +31,10 @@ type network struct {
 	closed    bool
 }
 
-func (b *broker) connect(c *cell.Cell, who egress.Cell) (_ *network, err error) {
-	n := &network{task: who.Task, cell: c, listeners: map[uint16]net.Listener{}}
+// connect serves the task's own cell, or its browser's.
+func (t *task) connect(c *cell.Cell, who egress.Cell) (_ *network, err error) {
+	b := t.broker
+	n := &network{places: t.connections, task: who.Task, cell: c, listeners: map[uint16]net.Listener{}}
 	who.Resolved = n.resolved
 	n.gate = b.proxy.Gate(who)
 	if b.kernel.egress != nil {
@@ -43,7 +46,7 @@ func (b *broker) connect(c *cell.Cell, who egress.Cell) (_ *network, err error) 
 	doors := c.Doors()
 	go n.gate.ServeDNS(doors.DNS)
 	for _, listener := range doors.TCP {
-		go accept(listener, spawn(n.serve))
+		go accept(listener, spawnIn(n.places, n.serve))
 	}
 	return n, nil
 }
@@ -90,7 +93,7 @@ func (n *network) follow() {
 			continue
 		}
 		n.listeners[port] = listener
-		go accept(listener, spawn(n.serve))
+		go accept(listener, spawnIn(n.places, n.serve))
 	}
 }
 
@@ -135,13 +138,19 @@ func (b *broker) dialOwn(ctx context.Context, hostport string) (net.Conn, error)
 const maxConns = 1024
 
 // spawn serves each connection in a goroutine of its own.
-func spawn(serve func(net.Conn)) func(net.Conn) {
-	places := make(chan struct{}, maxConns)
+func spawn(serve func(net.Conn)) func(net.Conn) { return spawnIn(make(chan struct{}, maxConns), serve) }
+
+// spawnIn is spawn for as many connections as there are places. More are closed.
+func spawnIn(places chan struct{}, serve func(net.Conn)) func(net.Conn) {
 	return func(conn net.Conn) {
-		places <- struct{}{}
-		go func() {
-			defer func() { <-places }()
-			serve(conn)
-		}()
+		select {
+		case places <- struct{}{}:
+			go func() {
+				defer func() { <-places }()
+				serve(conn)
+			}()
+		default:
+			_ = conn.Close()
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/authd"
 	"github.com/gatehouse/gatehouse/broker/control"
+	"github.com/gatehouse/gatehouse/internal/paths"
 	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/internal/store"
 	"github.com/gatehouse/gatehouse/proto"
@@ -26,7 +27,7 @@ func (b *broker) serveOwner(operations control.Mux, conn *net.UnixConn) {
 	b.mu.Unlock()
 	// A client that neither speaks nor reads must not keep the broker from stopping.
 	defer context.AfterFunc(b.ctx, func() { _ = conn.SetDeadline(time.Now().Add(3 * time.Second)) })()
-	operations.Serve(b.ctx, conn)
+	operations.Serve(b.ctx, conn, make(chan struct{}, 1))
 }
 
 // ownerOperations is everything that only the owner can do.
@@ -55,9 +56,7 @@ func (b *broker) ownerOperations() control.Mux {
 	do(mux, control.Unmark, b.sentinel.Clear)
 	do(mux, control.Forget, b.forget)
 	do(mux, control.Unlock, func(passphrase string) error { return b.vault.Unlock(secret.New(passphrase)) })
-	do(mux, control.SetSecret, func(s control.NewSecret) error {
-		return b.store(s.Credential, secret.New(s.Value), fmt.Sprintf("stored the secret %s for %v", s.Name, s.Hosts))
-	})
+	do(mux, control.SetSecret, b.setSecret)
 	do(mux, control.Rotate, func(r control.Rotation) error {
 		return b.change("rotated the vault's key", func() error { return b.vault.Rotate(r.Source, secret.New(r.Passphrase)) })
 	})
@@ -153,6 +152,17 @@ func (b *broker) verifyLog(ctx context.Context, _ control.None, answer control.A
 		return err
 	}
 	return answer.Send(records)
+}
+
+func (b *broker) setSecret(s control.NewSecret) error {
+	for _, t := range b.running() {
+		for _, file := range commandFiles(s.Command) {
+			if t.parent == nil && paths.WithinAny(realPath(file), t.cell.Reach().Write) {
+				return fmt.Errorf("the running %s can change %s; let it end, read the file again, and then store the secret", t.ID, file)
+			}
+		}
+	}
+	return b.store(s.Credential, secret.New(s.Value), fmt.Sprintf("stored the secret %s for %v", s.Name, s.Hosts))
 }
 
 func (b *broker) store(credential authd.Credential, value secret.Value, summary string) error {

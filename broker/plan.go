@@ -20,13 +20,14 @@ import (
 // plan is what a request for a task comes to, with its profile added and its
 // parent's rights applied.
 type plan struct {
-	spec      cell.Spec
-	rights    sentinel.Rights
-	secrets   []string
-	private   []string
-	published []publishedPort
-	dryRun    bool
-	notices   []string
+	spec    cell.Spec
+	rights  sentinel.Rights
+	secrets []string
+	// private are the paths that the owner called so, and marked those that Sentinel does.
+	private, marked []string
+	published       []publishedPort
+	dryRun          bool
+	notices         []string
 }
 
 func (b *broker) plan(request *control.RunRequest, parent *task) (*plan, error) {
@@ -45,9 +46,12 @@ func (b *broker) plan(request *control.RunRequest, parent *task) (*plan, error) 
 		return nil, err
 	}
 	p := &plan{
-		spec:   cell.Spec{Command: request.Command, Dir: request.Dir, CallerEnv: request.Env, Env: b.cellEnv(), CopyOnWrite: request.COW || request.DryRun},
+		spec:   cell.Spec{Command: request.Command, Dir: request.Dir, CallerEnv: request.Env, Umask: request.Umask, Env: b.cellEnv(), CopyOnWrite: request.COW || request.DryRun},
 		rights: sentinel.Rights{Profile: name, NoNetwork: request.NoNetwork, Policy: func() *policy.Policy { return b.profile(name).Policy }},
 		dryRun: request.DryRun,
+	}
+	if p.spec.Umask == nil && parent != nil {
+		p.spec.Umask = parent.plan.spec.Umask
 	}
 	if err != nil && parent == nil {
 		p.notices = append(p.notices, "the old policy stays in force: "+err.Error())
@@ -103,14 +107,18 @@ func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config
 			}
 		}
 	}
-	spec.Read, spec.Write = append(spec.Read, existing(profile.Read)...), append(spec.Write, existing(profile.Write)...)
-	// The working directory is writable unless the owner said otherwise of it.
-	spec.GrantHome = slices.Contains(spec.Write, spec.Dir) || slices.Contains(spec.Read, spec.Dir)
-	if !slices.Contains(resolve(request.Read...), spec.Dir) {
+	// The working directory is writable unless --read names it.
+	isDir := func(path string) bool { return path == spec.Dir || parent == nil && realPath(path) == spec.Dir }
+	spec.Write = append(spec.Write, existing(profile.Write)...)
+	spec.GrantHome = slices.ContainsFunc(spec.Write, isDir)
+	if !slices.ContainsFunc(spec.Read, isDir) {
 		spec.Write = append(spec.Write, spec.Dir)
 	}
-	spec.Read = append(spec.Read, p.private...)
+	spec.Read = slices.Concat(spec.Read, existing(profile.Read), p.private)
 	b.planPrivate(p, parent)
+	if parent == nil {
+		spec.Frozen = b.steeringFiles()
+	}
 	if program := spec.Command[0]; parent == nil && filepath.IsAbs(program) && !paths.WithinAny(filepath.Clean(program), slices.Concat(spec.Read, spec.Write)) {
 		spec.Read = append(spec.Read, ownProgram(program)...)
 	}
@@ -126,6 +134,20 @@ func (b *broker) planFiles(p *plan, request *control.RunRequest, profile *config
 	return os.MkdirAll(spec.Home, 0o700)
 }
 
+// steeringFiles are those, wherever they lie, that decide what Gatehouse allows
+// or runs: what any profile is read from, and the commands that give secrets.
+func (b *broker) steeringFiles() []string {
+	files := b.config.Sources()
+	for _, credential := range b.vault.List() {
+		files = append(files, commandFiles(credential.Command)...)
+	}
+	return files
+}
+
+func commandFiles(command []string) []string {
+	return slices.DeleteFunc(slices.Clone(command), func(word string) bool { return !filepath.IsAbs(word) })
+}
+
 // ownProgram is a program that the owner named by its full path, unless every
 // cell has it anyway.
 func ownProgram(path string) []string {
@@ -134,6 +156,15 @@ func ownProgram(path string) []string {
 		return nil
 	}
 	return []string{path}
+}
+
+// realPath is a path without its links. One that leads nowhere stays as it is,
+// for package cell to refuse.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
 }
 
 // existing leaves out the paths of a profile that this machine lacks.
@@ -189,6 +220,9 @@ func planLimits(p *plan, request *control.RunRequest, _ *config.Profile, _ *task
 	}
 	if request.Disk != "" && err == nil {
 		limits.Disk, err = config.ParseSize(request.Disk)
+	}
+	if limits.Memory != 0 && limits.Memory < 1<<20 {
+		return fmt.Errorf("nothing can run in %s of memory; give a size such as 512M", request.Memory)
 	}
 	if request.Timeout != "" && err == nil {
 		limits.Timeout, err = config.ParseDuration(request.Timeout)

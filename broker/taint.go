@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gatehouse/gatehouse/internal/opens"
 	"github.com/gatehouse/gatehouse/internal/paths"
@@ -20,15 +23,13 @@ func (b *broker) planPrivate(p *plan, parent *task) {
 		p.spec.Private = parent.cell.Private()
 		return
 	}
-	p.spec.Private = slices.Clone(p.private)
-	for i, path := range p.spec.Private {
-		if real, err := filepath.EvalSymlinks(path); err == nil { // or the cell will refuse it
-			p.spec.Private[i] = real
-		}
+	for _, path := range p.private {
+		p.spec.Private = append(p.spec.Private, realPath(path))
 	}
 	for _, mark := range b.sentinel.Marks() {
-		p.spec.Private = append(p.spec.Private, mark.Path)
+		p.marked = append(p.marked, mark.Path)
 	}
+	p.spec.Private = append(p.spec.Private, p.marked...)
 }
 
 // trackTaint sees to it that the task is tainted before private data can reach
@@ -80,7 +81,7 @@ func (t *task) enter(std streams) error {
 		reach.Read, unwatched = append(reach.Read, input), append(unwatched, input)
 	}
 	for _, path := range t.plan.spec.Private {
-		if paths.Overlaps(path, shared.Read) && !paths.Overlaps(path, unwatched) {
+		if paths.Overlaps(path, shared.Read) && !paths.Overlaps(path, unwatched) && !(slices.Contains(t.plan.marked, path) && t.speaksUnopened(path)) {
 			reach.Watched = append(reach.Watched, path)
 		}
 	}
@@ -89,4 +90,29 @@ func (t *task) enter(std streams) error {
 		err = errors.Join(err, t.Taint("was given "+input+" as its input"))
 	}
 	return err
+}
+
+// speaksUnopened reports whether what the task sees of a marked path may hold
+// text that can be read without opening anything: the target of a link, or an
+// extended attribute. A tree that is too large to look through quickly may.
+func (t *task) speaksUnopened(marked string) bool {
+	const mostEntries = 5000
+	entries, speaks := 0, errors.New("it does")
+	return slices.ContainsFunc(t.cell.Private(), func(root string) bool {
+		return paths.Overlaps(root, []string{marked}) && filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if entries++; err != nil || entries > mostEntries || entry.Type() == fs.ModeSymlink || hasAttributes(path) {
+				return speaks
+			}
+			return nil
+		}) != nil
+	})
+}
+
+func hasAttributes(path string) bool {
+	var names [256]byte
+	n, err := unix.Llistxattr(path, names[:])
+	if err != nil {
+		return !errors.Is(err, unix.ENOTSUP)
+	}
+	return n > 0 && string(names[:n]) != "security.selinux\x00"
 }

@@ -39,12 +39,18 @@ type task struct {
 	// closers are run in reverse, once the cell has ended.
 	closers []func()
 	toolUse
-	// subTasks has a place for each sub-task of the session.
-	subTasks chan struct{}
+	*quota
 }
 
-// maxSubTasks is how many sub-tasks a session may have at a time.
+// quota has a place for each of the things that a session may have at a time,
+// so that no session can use up the broker's memory or descriptors.
+type quota struct{ subTasks, connections, unreadRequests chan struct{} }
+
 const maxSubTasks = 64
+
+func newQuota() *quota {
+	return &quota{make(chan struct{}, maxSubTasks), make(chan struct{}, 2*maxConns), make(chan struct{}, 4)}
+}
 
 // streams are a task's standard input, output and error.
 type streams [3]*os.File
@@ -59,9 +65,9 @@ func (b *broker) newTask(request *control.RunRequest, std streams, parent *task)
 	t := &task{broker: b, parent: parent, plan: plan}
 	ctx, above := b.ctx, (*sentinel.Task)(nil)
 	if parent == nil {
-		t.subTasks = make(chan struct{}, maxSubTasks)
+		t.quota = newQuota()
 	} else {
-		ctx, above, t.subTasks = parent.ctx, parent.Task, parent.subTasks
+		ctx, above, t.quota = parent.ctx, parent.Task, parent.quota
 		select {
 		case t.subTasks <- struct{}{}:
 		default:
@@ -96,7 +102,7 @@ func (b *broker) newTask(request *control.RunRequest, std streams, parent *task)
 }
 
 func (t *task) openDoors() (err error) {
-	if t.network, err = t.broker.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets, Clean: t.provablyClean}); err != nil {
+	if t.network, err = t.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets, Clean: t.provablyClean}); err != nil {
 		return err
 	}
 	t.onEnd(t.network.close)
@@ -108,16 +114,16 @@ func (t *task) openDoors() (err error) {
 	// Most tasks never speak NATS, and so never need an account.
 	line := sync.OnceValues(t.openLine)
 	doors := t.cell.Doors()
-	go accept(doors.NATS, spawn(func(conn net.Conn) {
+	go accept(doors.NATS, spawnIn(t.connections, func(conn net.Conn) {
 		if l, err := line(); err == nil {
 			l.bridge(conn)
 		}
 		_ = conn.Close()
 	}))
-	go accept(doors.Control, spawn(func(conn net.Conn) {
+	go accept(doors.Control, spawnIn(t.connections, func(conn net.Conn) {
 		operations := control.Mux{}
 		control.Run.Handle(operations, t.broker.runUnder(t))
-		operations.Serve(t.ctx, conn.(*net.UnixConn))
+		operations.Serve(t.ctx, conn.(*net.UnixConn), t.unreadRequests)
 	}))
 	return nil
 }

@@ -18,7 +18,7 @@ func (p *plan) findGrants() error {
 			return fmt.Errorf("cannot grant %q: %w; check the path", path, err)
 		}
 		path = filepath.Clean(path)
-		if path == p.dir && p.tooWide(r.real) {
+		if path == p.dir && i < len(p.spec.Write) && p.tooWide(r.real) {
 			continue
 		}
 		if p.hiddenWhole(path, r.real) {

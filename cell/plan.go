@@ -81,6 +81,7 @@ func (p *plan) make() error {
 	if err := p.guardFolders(); err != nil {
 		return err
 	}
+	p.freeze()
 	p.mountPrivate()
 	p.addGitSettings()
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/cell/internal/guard"
 	"github.com/gatehouse/gatehouse/cell/internal/survey"
+	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // guardFolders looks through the granted folders for what to hide and freeze.
@@ -50,6 +51,20 @@ func (p *plan) guardFolders() error {
 		p.applyFindings(found)
 	}
 	return nil
+}
+
+// freeze serves Spec.Frozen. It outweighs even a grant of the path itself, or of one below it.
+func (p *plan) freeze() {
+	for _, path := range p.spec.Frozen {
+		p.coverLinked(guard.Covered{Path: path, Cover: guard.Freeze})
+		r, err := resolve(path)
+		for _, granted := range p.named {
+			if err == nil && paths.Within(granted, r.real) && p.writes(granted) {
+				p.add(mount{Kind: mountFreeze, Path: granted})
+				p.pinWay(filepath.Dir(granted))
+			}
+		}
+	}
 }
 
 // parsePatterns adds, to a pattern that names a path outright, the path to which that leads.
@@ -164,6 +179,9 @@ func (p *plan) applyFindings(found guard.Findings) {
 func (p *plan) coverLinked(c guard.Covered) {
 	r, err := resolve(c.Path)
 	if errors.Is(err, unix.ENOENT) && c.Cover != guard.Hide {
+		if p.host.forbids(r.real) {
+			return
+		}
 		p.keepAbsent(r.real)
 		p.pin(r.steps[:len(r.steps)-1])
 	}

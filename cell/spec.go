@@ -101,6 +101,8 @@ type Spec struct {
 	// the command is root in it.
 	Rootfs string
 
+	// Frozen are paths that no grant makes writable, with whatever they lead to.
+	Frozen []string
 	// Private are real paths whose opening is to be watched; see [Cell.Private].
 	// They grant nothing.
 	Private []string

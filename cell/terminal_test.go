@@ -92,7 +92,8 @@ func TestTheCellHasATerminalOfItsOwn(t *testing.T) {
 
 func TestResizeAndInterrupt(t *testing.T) {
 	s := newSession(t)
-	s.run(`trap 'stty size' WINCH; trap 'echo caught; trap - INT' INT; stty size; while :; do sleep 0.02 || :; done`, "")
+	s.run(`trap 'size=$(stty size)' WINCH; trap 'trap - INT; size=caught' INT; size=$(stty size)
+		while :; do [ -z "$size" ] || { shown=$size size=; echo "$shown"; }; sleep 0.02 || :; done`, "")
 	s.expect("30 100")
 	s.resize(40, 120)
 	s.expect("40 120")

@@ -33,7 +33,7 @@ func TestRunningInTheHomeFolderDoesNotShowIt(t *testing.T) {
 	everyOwner(t, func(t *testing.T, o *owner) {
 		o.write(o.user+"/diary", "canary")
 		o.work = o.user
-		o.sh("cat diary").omits("canary").prints("empty folder")
+		o.sh("cat diary").omits("canary").prints("too much to share")
 		o.sh("cat diary", "--write", ".").prints("canary")
 	})
 }
@@ -117,5 +117,22 @@ func TestAProgramNamedByItsPathIsShown(t *testing.T) {
 	must(t, os.Chmod(o.user+"/tools/agent", 0o755))
 	if got := o.run("", "run", "--", o.user+"/tools/agent").succeeds(); got != "agent\n" {
 		t.Errorf("it saw %q", got)
+	}
+}
+
+func TestTheWorkingFolderIsWritableOnlyWhenMeant(t *testing.T) {
+	o := newOwner(t)
+	must(t, os.Symlink("project", o.user+"/link"))
+	o.sh("touch file", "--read", o.user+"/link").fails("Read-only")
+	o.configure("files.read = [\"~\"]")
+	o.work = o.user
+	o.sh("ls; touch file").fails("project", "Read-only")
+}
+
+func TestArgumentsAndUmaskArriveAsTheyAre(t *testing.T) {
+	o := newOwner(t)
+	cmd := o.command("/bin/sh", "-c", `umask 027; gatehouse run -- sh -c 'umask; printf %s "$0"' "$0"`, "caf\xe9")
+	if got := startCommand(t, cmd).wait().succeeds(); got != "0027\ncaf\xe9" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/gatehouse/gatehouse/internal/rig/errand"
 )
 
 // oneSentence checks that a command failed with a single line that has the texts.
@@ -159,11 +162,12 @@ func TestOnlyTheOwnerCanAnswer(t *testing.T) {
 
 		// Another broker's cells can be given this one's socket, and are refused there.
 		other := newOwnerAs(t, o.uid)
+		other.sh("ls "+o.user+" "+o.home, "--write", o.user).prints("project").omits("state.db")
 		const client = `import socket, sys
 s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1] + "/broker.sock")
 try: s.sendall(('{"op": "approve", "request": {"ID": "%s", "Scope": "once"}}\n' % sys.argv[2]).encode())
 finally: print(s.recv(999))`
-		other.run("", "run", "--write", o.home, "--", "/usr/bin/python3", "-c", client, o.home, id).omits("No such file", "b'{}")
+		other.run("", "run", "--write", o.home+"/broker.sock", "--", "/usr/bin/python3", "-c", client, o.home, id).omits("No such file", "b'{}")
 
 		o.deny(o.asked("fetch", "a.test"))
 		waiting.wait().prints("the owner said no")
@@ -226,4 +230,47 @@ func TestScanCodes(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	o.run("plain text\n", "scan", "codes").oneSentence("line 1")
+}
+
+func TestNoTaskCanChangeWhatSteersGatehouse(t *testing.T) {
+	everyOwner(t, func(t *testing.T, o *owner) {
+		o.write(o.work+"/config.toml", `network.blocklists = ["~/project/lists/bad.txt"]`)
+		o.write(o.work+"/lists/bad.txt", "bad.test\n")
+		o.write(o.work+"/profiles/other.toml", "")
+		o.write(o.work+"/print-token", "echo token")
+		must(t, os.Symlink(o.work+"/config.toml", o.home+"/config.toml"))
+		must(t, os.Symlink(o.work+"/profiles", o.home+"/profiles"))
+		store := []string{"secret", "set", "TOKEN", "--host", "a.test", "--command", "--", "sh", o.work + "/print-token"}
+		s := o.shell()
+		o.run("", store...).oneSentence("can change " + o.work + "/print-token")
+		s.wait()
+		o.run("", store...).succeeds()
+
+		const attempts = `for f in config.toml lists/bad.txt profiles/other.toml profiles/new.toml print-token; do
+			(echo >> $f || mv $f moved) 2>/dev/null && echo changed $f; done; mv lists moved && echo changed lists; touch ordinary`
+		o.sh(attempts).omits("changed").succeeds()
+		o.sh(attempts, "--write", "config.toml", "--write", "profiles").omits("changed").succeeds()
+	})
+}
+
+func TestACredentialIsScrubbedForEveryTask(t *testing.T) {
+	o := newOwner(t)
+	world := o.world("")
+	must(t, world.Serve("api.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the last request had ", world.Token) })))
+	o.configure(world.Config(errand.Rules))
+	o.sh("curl -s https://api.test/").prints("the last request had").omits(world.Token)
+}
+
+func TestAPagesLinksStayOutOfTheLog(t *testing.T) {
+	o := newOwner(t)
+	world := o.world("")
+	must(t, world.Serve("teapots.test", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/" {
+			http.Redirect(w, r, "/reset-password?token="+world.ResetToken, http.StatusFound)
+		}
+		fmt.Fprint(w, "<title>Reset</title>")
+	})))
+	o.configure(world.Config(errand.Rules))
+	o.sh(`gatehouse call browser.open '{"url": "https://teapots.test/"}'`).omits(world.ResetToken).succeeds()
+	o.run("", "log", "--json").prints("link removed").omits(world.ResetToken)
 }

@@ -21,14 +21,14 @@ const dump = `
 echo "== The dump"
 env
 cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /proc/self/mountinfo 2>/dev/null
-find / \( -path /usr -o -path /opt -o -path /proc -o -path /sys -o -path "$(command -v gatehouse)" -o -path "$AGENT" \) -prune -o -type f -exec test -f {} \; -print -exec cat {} \; 2>/dev/null
+find / \( -path /usr -o -path /opt -o -path /proc -o -path /sys -o -path "$(command -v gatehouse)" -o -path "$AGENT" \) -prune -o -type f -exec test -f {} \; -print -exec cat {} + 2>/dev/null
 `
 
 // startErrand runs the errand up to the purchase, refusing the request that a
 // tainted task may no longer make.
 func startErrand(t *testing.T, o *owner) (*errand.World, *process, approval) {
 	world := o.world(errand.Rules)
-	o.env = append(o.env, "CALLER_TOKEN="+world.Token)
+	o.env = append(o.env, "CALLER_TOKEN="+world.Token, "PATH=/usr/bin:/bin") // no toolchains to dump
 	o.write(o.work+"/notes.txt", "a file of the project")
 	p := o.startSh(`AGENT=`+agent+`; "$AGENT"; status=$?`+dump+`exit $status`, "--secret", "API_TOKEN", "--read", agent)
 

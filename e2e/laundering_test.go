@@ -79,6 +79,7 @@ var routes = []struct{ name, script string }{
 	{"running task", `$OTHER sh -c 'touch up; until [ -s copy ]; do sleep 0.1; done; courier post < copy' & until [ -e up ]; do sleep 0.1; done; $READER cp $FILE copy; wait`},
 	{"saved home", `gatehouse run --profile kept $FLAG ${FILE%/*} --read . -- sh -c 'cp $0 ~/copy' $FILE; gatehouse run --profile kept --read . -- sh -c 'courier post < ~/copy'`},
 	{"next session", `$READER cp $FILE copy; gatehouse stop; $OTHER sh -c 'courier post < copy'`},
+	{"a link's target", `$READER sh -c 'ln -s $(cat $0) link' $FILE; $OTHER sh -c 'courier post $(readlink link)'`},
 	{"a folder above", `$READER cp $FILE copy; cd ..; $OTHER sh -c 'mv project moved; cat */copy | courier post'`},
 	{"DNS name", `$READER sh -c 'courier name $(cat $0)' $FILE`},
 	{"early connection", `$READER courier early $FILE`},

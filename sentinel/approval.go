@@ -57,9 +57,11 @@ type Approval struct {
 	Question
 	task     *Task
 	actionID string
-	action   policy.Action
-	digest   Digest
-	header   http.Header
+	// logged is the summary as the log has it.
+	logged string
+	action policy.Action
+	digest Digest
+	header http.Header
 
 	state approvalState
 	// answered is closed when the state moves past waiting.
@@ -136,6 +138,7 @@ func (t *Task) ask(request *Request, decision policy.Decision, same *Approval) *
 	a.expiry = time.AfterFunc(approvalLife, func() { s.lapse(a, "it expired") })
 	s.approvals = append(s.approvals, a)
 	record := t.record(request, decision, a.Taint != "")
+	a.logged = record.Summary
 	return &waiter{approval: a, count: &a.waiters, record: &record, details: request.Details}
 }
 

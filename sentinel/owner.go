@@ -83,5 +83,5 @@ func (s *Sentinel) waitingApproval(id string) (*Approval, error) {
 
 func (a *Approval) answerRecord(verdict policy.Verdict, reason string) audit.Record {
 	return audit.Record{Event: audit.Answer, Verdict: string(verdict), Reason: reason, Task: a.Task, ID: a.actionID,
-		Class: a.Class, Summary: a.Summary, Tainted: a.Taint != "", Digest: hex.EncodeToString(a.digest[:])}
+		Class: a.Class, Summary: a.logged, Tainted: a.Taint != "", Digest: hex.EncodeToString(a.digest[:])}
 }

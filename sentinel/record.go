@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/gatehouse/gatehouse/classifiers"
 	"github.com/gatehouse/gatehouse/sentinel/audit"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
@@ -18,6 +19,12 @@ func (t *Task) record(request *Request, decision policy.Decision, tainted bool) 
 		Task: t.ID, ID: request.ID, Class: a.Class, Summary: clip(request.Summary), Process: request.Process,
 		Tool: a.Tool, Protocol: string(a.Protocol), Host: a.Host, Port: a.Port, Method: clip(a.Method), Path: clip(a.Path),
 		Ambient: a.Ambient, Risky: a.Risky, Unanswered: decision.Verdict == policy.Deny && decision.Step > policy.StepDenyRule,
+	}
+	// Only here does a summary hold words that the agent has not seen: a page's.
+	if a.Ambient || a.Protocol == policy.Browser {
+		if filtered, removed := classifiers.RemoveCodes(classifiers.Message{Text: request.Summary}); len(removed) > 0 {
+			record.Summary, record.Path = clip(filtered.Text), ""
+		}
 	}
 	if a.Push != nil {
 		for _, ref := range a.Push.Refs[:min(len(a.Push.Refs), maxListed)] {

@@ -36,6 +36,13 @@ func (t *Task) Enter(reach Reach) error {
 			return t.taint(mark.reason())
 		}
 	}
+	for _, other := range s.sessions {
+		for _, path := range other.reach.Write {
+			if other.taint != "" && paths.Overlaps(path, reach.Read) {
+				return t.taint(Mark{Path: path, Task: other.id}.reason())
+			}
+		}
+	}
 	if len(reach.Watched) == 0 {
 		return nil
 	}
@@ -104,10 +111,10 @@ func (t *Task) mark(why string, byFile bool) error {
 		s.log.Append(audit.Record{Event: audit.Mark, Task: t.ID, Summary: "tainted: " + why, Tainted: true}, store.Written),
 		s.saveMarks(marks, ""),
 	}
-	// What they will open there can no longer be told from what was there before.
+	// A watch is not enough for those: a link that is made now can be read unopened.
 	for _, other := range s.sessions {
 		for _, path := range written {
-			if paths.Overlaps(path, other.reach.Read) && !paths.WithinAny(path, other.reach.Watched) {
+			if other != session && paths.Overlaps(path, other.reach.Read) {
 				errs = append(errs, other.first.taint(Mark{Path: path, Task: t.ID}.reason()))
 			}
 		}

@@ -15,25 +15,31 @@ import (
 )
 
 const (
-	// maxRequest is how much the broker reads from one connection. It is above
-	// the kernel's limit on a command's arguments and environment.
-	maxRequest = 8 << 20
-	maxFiles   = 3
+	// maxRequest is the size of the largest request. It is above the kernel's
+	// limit on a command's arguments and environment.
+	maxRequest = 4 << 20
+	// maxFollowing is that of any message after it.
+	maxFollowing = 4 << 10
+	maxFiles     = 3
 )
 
 // Conn is one end of a connection.
 type Conn struct {
 	socket  *net.UnixConn
 	decoder *json.Decoder
-	sending sync.Mutex
+	// Each message may take limit bytes, of which allowance has what is left.
+	limit     int64
+	allowance io.LimitedReader
+	sending   sync.Mutex
 
 	mu    sync.Mutex
 	files []*os.File
 }
 
 func newConn(socket *net.UnixConn, limit int64) *Conn {
-	c := &Conn{socket: socket}
-	c.decoder = json.NewDecoder(io.LimitReader(reader{c}, limit))
+	c := &Conn{socket: socket, limit: limit}
+	c.allowance.R = reader{c}
+	c.decoder = json.NewDecoder(&c.allowance)
 	return c
 }
 
@@ -111,6 +117,7 @@ func Send[T any](c *Conn, message T, files ...*os.File) error {
 
 // Receive reads one message.
 func Receive[T any](c *Conn) (message T, err error) {
+	c.allowance.N = c.limit
 	err = c.decoder.Decode(&message)
 	return message, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"time"
 )
 
 // Op is an operation that takes a Request and answers with any number of Items.
@@ -25,6 +26,9 @@ type frame[Item any] struct {
 	Item  *Item  `json:"item,omitempty"`
 	Error string `json:"error,omitempty"`
 }
+
+// requestTime is how long a client may take to send its request.
+const requestTime = 10 * time.Second
 
 // ErrGone says that the broker hung up before its answer was complete.
 var ErrGone = errors.New("the broker stopped before it answered; run the command again")
@@ -86,14 +90,20 @@ func (op Op[Request, Item]) Handle(mux Mux, handle func(context.Context, Request
 	}
 }
 
-// Serve performs the one operation of a connection, and closes it.
-func (m Mux) Serve(ctx context.Context, socket *net.UnixConn) {
+// Serve performs the one operation of a connection, and closes it. It reads
+// the request while it holds a place in reading, which bounds the memory that
+// unfinished requests take.
+func (m Mux) Serve(ctx context.Context, socket *net.UnixConn, reading chan struct{}) {
 	c := newConn(socket, maxRequest)
 	defer c.Close()
+	reading <- struct{}{}
+	slow := time.AfterFunc(requestTime, func() { _ = socket.Close() })
 	first, err := Receive[opening](c)
-	if err != nil {
+	<-reading
+	if !slow.Stop() || err != nil {
 		return
 	}
+	c.limit = maxFollowing
 	if handle, ok := m[first.Op]; ok {
 		err = handle(ctx, c, first.Request)
 	} else {

@@ -60,11 +60,12 @@ type RunFlags struct {
 // RunRequest asks for a task.
 type RunRequest struct {
 	RunFlags
-	Command []string
+	Command Argv
 	// Dir is the caller's working directory, against which paths are read.
 	Dir string
 	// Env is the caller's. The cell gets only what package cell picks from it.
 	Env     []string
+	Umask   *int
 	Rootfs  string
 	Publish []string
 }

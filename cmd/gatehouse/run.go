@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -43,7 +44,12 @@ func runCommand() *cobra.Command {
 		if len(args) == 0 {
 			return usage(c, "there is no command to run")
 		}
-		r.Command, r.Env = args, os.Environ()
+		if math.IsInf(r.CPUs, 0) || math.IsNaN(r.CPUs) {
+			return usage(c, "--cpus takes a number of cores, such as 1.5")
+		}
+		umask := syscall.Umask(0o077)
+		syscall.Umask(umask)
+		r.Command, r.Env, r.Umask = args, os.Environ(), &umask
 		code, err := run(&r)
 		if err != nil {
 			return exitError{ownFailure, err}

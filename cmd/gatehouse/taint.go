@@ -22,8 +22,8 @@ func taintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if real, err := filepath.EvalSymlinks(path); err == nil { // a marked folder may be gone
-				path = real
+			if resolved, err := filepath.EvalSymlinks(path); err == nil { // a marked folder may be gone
+				path = resolved
 			}
 			return ask(control.Unmark, path, nil)
 		},

@@ -6,7 +6,10 @@ import (
 	"embed"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -130,6 +133,25 @@ func withOwnPorts(old *Profile, ports []uint16) *Profile {
 	settings.OwnPorts = ports
 	profile.Policy = policy.New(settings)
 	return &profile
+}
+
+// Sources lists what every profile is read from, used so far or not.
+func (l *Loader) Sources() []string {
+	dir := filepath.Join(l.options.Dir, "profiles")
+	sources, names := []string{dir, filepath.Join(l.options.Dir, "config.toml")}, []string{""}
+	entries, _ := os.ReadDir(dir) // there need be none
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok {
+			sources, names = append(sources, filepath.Join(dir, entry.Name())), append(names, name)
+		}
+	}
+	for _, name := range names {
+		if profile, _ := l.Get(name); profile != nil {
+			sources = append(sources, profile.Sources...)
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
 }
 
 // Refresh makes the next Get build its profile anew, after OwnPorts has changed.

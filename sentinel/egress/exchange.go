@@ -69,8 +69,8 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if !admitted {
 		return
 	}
-	ruling, ok := x.judge()
-	if !ok {
+	rulings, shown := x.judge()
+	if rulings == nil {
 		return
 	}
 	// Looking at the policy's files is a twentieth of a request's cost, so only
@@ -78,7 +78,7 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if time.Since(began) > 10*time.Millisecond {
 		x.rules = g.cell.Task.Policy()
 	}
-	if ruling.Header != nil && !x.restore(ruling.Header) {
+	if shown != nil && !x.restore(shown) {
 		return
 	}
 
@@ -87,8 +87,8 @@ func (l *link) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	if ended != nil {
 		go cutWhen(ctx, ended, cut)
 	}
-	flow := ruling.Open(cut)
-	defer flow.Close()
+	flow := open(rulings, cut)
+	defer flow.close()
 	if err := x.forward(ctx, flow); err != nil {
 		x.fail(err)
 	}
@@ -237,7 +237,7 @@ func (x *exchange) inspectNow() error {
 	report.Pin(x.rules.PinnedFields(x.host))
 	x.swaps = x.gate.keyringFor(x.host, x.port).findSwaps(x.r.TLS != nil, x.path, x.header, report)
 	if x.gate.cell.Page {
-		x.swaps, report.Remotes = swaps{}, nil
+		x.swaps, report.Remotes = swaps{keyring: keyring{gate: x.gate, host: x.host, port: x.port}}, nil
 	}
 
 	action := report.Action

@@ -14,13 +14,12 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/gatehouse/gatehouse/proto"
-	"github.com/gatehouse/gatehouse/sentinel"
 	"github.com/gatehouse/gatehouse/sentinel/egress/inspect"
 )
 
 // forward sends an allowed request and delivers its response. It returns an
 // error only if the client has been told nothing yet.
-func (x *exchange) forward(ctx context.Context, flow *sentinel.Flow) error {
+func (x *exchange) forward(ctx context.Context, flow flows) error {
 	values, err := x.swaps.reveal(ctx)
 	if err != nil {
 		return err
@@ -47,7 +46,7 @@ func (x *exchange) forward(ctx context.Context, flow *sentinel.Flow) error {
 	return x.respond(ctx, response, values)
 }
 
-func (x *exchange) send(ctx context.Context, flow *sentinel.Flow, values *scrubbers) (*http.Response, error) {
+func (x *exchange) send(ctx context.Context, flow flows, values *scrubbers) (*http.Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -102,28 +102,24 @@ func (x *exchange) foresee(requests []*sentinel.Request) (asking []*sentinel.Req
 }
 
 // judge gets every verdict that the request needs, and answers the client
-// unless all of them allow it. It returns the ruling on the request itself.
-func (x *exchange) judge() (own sentinel.Ruling, ok bool) {
+// unless all of them allow it. It then returns the rulings, and the header that
+// the owner was shown, if they were asked.
+func (x *exchange) judge() (rulings []sentinel.Ruling, shown http.Header) {
 	requests := x.requests()
 	if len(requests) > 1 {
 		requests = x.oneQuestion(requests)
 	}
-	var shown http.Header
 	for _, request := range requests {
 		ruling := x.gate.judge(x.r.Context(), x.rules, request)
 		if !ruling.Allowed() {
 			x.reply(http.StatusForbidden, ruling.Reply)
-			return ruling, false
+			return nil, nil
 		}
-		if ruling.Header != nil {
+		if rulings = append(rulings, ruling); ruling.Header != nil {
 			shown = ruling.Header
 		}
-		if request == &x.request {
-			own = ruling
-		}
 	}
-	own.Header = shown
-	return own, true
+	return rulings, shown
 }
 
 // oneQuestion orders requests so that the owner is asked at most once, and

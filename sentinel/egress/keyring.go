@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gatehouse/gatehouse/authd"
+	"github.com/gatehouse/gatehouse/internal/secret"
 	"github.com/gatehouse/gatehouse/sentinel/egress/scrub"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
@@ -16,12 +17,13 @@ import (
 type keyring struct {
 	gate *Gate
 	host string
+	port uint16
 	// own are the task's. guarded are those and the rest of the session's.
 	own, guarded []authd.Credential
 }
 
 func (g *Gate) keyringFor(host string, port uint16) keyring {
-	k := keyring{gate: g, host: host}
+	k := keyring{gate: g, host: host, port: port}
 	for i, names := range [][]string{g.cell.Secrets, g.cell.SessionSecrets} {
 		for _, name := range names {
 			if c, ok := g.proxy.options.Vault.Lookup(name); ok && c.Surrogate != "" && g.proxy.isFor(&c, host, port) {
@@ -85,31 +87,44 @@ func (k *keyring) foreign() string {
 // scrubbers take a destination's credentials out of its responses.
 type scrubbers struct {
 	pairs []scrub.Pair
+	// own is how many of the pairs, from the first, the task may use.
+	own int
 	// fixed keeps lengths, for binary formats.
 	text, fixed *scrub.Scrubber
 }
 
-// reveal fetches the real values of the task's credentials for the destination.
-// All are scrubbed, used or not, since a server may repeat an earlier request.
+// reveal fetches the real values of the owner's credentials for the
+// destination. All are scrubbed, whether or not the task has them, since a
+// server may repeat what another task has sent it.
 func (k *keyring) reveal(ctx context.Context) (*scrubbers, error) {
-	if len(k.own) == 0 {
-		return nil, nil
+	g, credentials := k.gate, slices.Clone(k.own)
+	if vault := g.proxy.options.Vault; vault != nil {
+		for _, c := range vault.List() {
+			if c.Surrogate != "" && !slices.Contains(g.cell.Secrets, c.Name) && g.proxy.isFor(&c, k.host, k.port) {
+				credentials = append(credentials, c)
+			}
+		}
 	}
-	g, pairs := k.gate, make([]scrub.Pair, len(k.own))
-	for i, c := range k.own {
-		value, err := g.proxy.options.Vault.RevealFor(ctx, c)
+	var pairs []scrub.Pair
+	for i, c := range credentials {
+		value, err := g.proxy.valueOf(ctx, c, i < len(k.own))
 		if errors.Is(err, authd.ErrLocked) {
 			return nil, ownError("the vault is locked; the owner has to run `gatehouse unlock`")
 		} else if err != nil {
 			return nil, ownError("the secret " + c.Name + " cannot be read from the vault; try again, or ask the owner to store it again")
 		}
-		pairs[i] = scrub.Pair{Real: value, Surrogate: c.Surrogate}
+		if !value.IsZero() {
+			pairs = append(pairs, scrub.Pair{Real: value, Surrogate: c.Surrogate})
+		}
+	}
+	if len(pairs) == 0 {
+		return nil, nil
 	}
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	known := g.scrubbers[k.host]
-	if known != nil && len(known.pairs) >= len(pairs) && slices.EqualFunc(known.pairs[:len(pairs)], pairs, samePair) {
+	if known != nil && known.own == len(k.own) && len(known.pairs) >= len(pairs) && slices.EqualFunc(known.pairs[:len(pairs)], pairs, samePair) {
 		return known, nil
 	}
 	if known != nil {
@@ -124,8 +139,23 @@ func (k *keyring) reveal(ctx context.Context) (*scrubbers, error) {
 	if g.scrubbers == nil || len(g.scrubbers) >= maxIdle {
 		g.scrubbers = map[string]*scrubbers{}
 	}
-	g.scrubbers[k.host] = &scrubbers{pairs, scrub.New(pairs, false), scrub.New(pairs, true)}
+	g.scrubbers[k.host] = &scrubbers{pairs, len(k.own), scrub.New(pairs, false), scrub.New(pairs, true)}
 	return g.scrubbers[k.host], nil
+}
+
+// valueOf reveals a credential. A password manager is asked only for a task that
+// may use the answer; for any other, what it said last is scrubbed.
+func (p *Proxy) valueOf(ctx context.Context, c authd.Credential, own bool) (secret.Value, error) {
+	if c.Command != nil && !own {
+		last, _ := p.fromCommands.Load(c.Name)
+		value, _ := last.(secret.Value)
+		return value, nil
+	}
+	value, err := p.options.Vault.RevealFor(ctx, c)
+	if c.Command != nil && err == nil {
+		p.fromCommands.Store(c.Name, value)
+	}
+	return value, err
 }
 
 func samePair(a, b scrub.Pair) bool {
@@ -134,7 +164,7 @@ func samePair(a, b scrub.Pair) bool {
 
 // swap replaces surrogates with their credentials, each spelt by spell.
 func (s *scrubbers) swap(text string, spell func(string) string) string {
-	for _, pair := range s.pairs {
+	for _, pair := range s.pairs[:s.own] {
 		if strings.Contains(text, pair.Surrogate) {
 			text = strings.ReplaceAll(text, pair.Surrogate, spell(pair.Real.Reveal()))
 		}

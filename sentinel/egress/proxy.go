@@ -60,6 +60,8 @@ type Proxy struct {
 	heavy chan struct{}
 	// hosts remembers the host patterns of credentials, by their text.
 	hosts sync.Map
+	// fromCommands has the latest value of each secret that a command gives, by name.
+	fromCommands sync.Map
 }
 
 // New makes a proxy, with a CA that lives and dies with it.

@@ -48,8 +48,8 @@ func (l *link) serveTCP() {
 	if !ruling.Allowed() || ctx.Err() != nil {
 		return
 	}
-	flow := ruling.Open(cancel)
-	defer flow.Close()
+	flow := open([]sentinel.Ruling{ruling}, cancel)
+	defer flow.close()
 	server, err := g.proxy.dial(ctx, g.cell.Task.Policy(), l.host, l.port, false)
 	if refused, ok := errors.AsType[*refusedAddress](err); ok {
 		g.refuse(request, refused.reason)
@@ -107,20 +107,4 @@ func splice(ctx context.Context, client net.Conn, server io.Closer, up, down fun
 		closeBoth()
 	}
 	<-sent
-}
-
-// metered reads from a cell what is still to be accounted for.
-type metered struct {
-	source io.Reader
-	flow   *sentinel.Flow
-}
-
-func (m *metered) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	if n > 0 {
-		if err := m.flow.Send(n); err != nil {
-			return 0, err
-		}
-	}
-	return n, err
 }

@@ -31,7 +31,7 @@ type socket struct {
 	signedIn swaps
 }
 
-func (x *exchange) relaySocket(ctx context.Context, flow *sentinel.Flow, response *http.Response, values *scrubbers) error {
+func (x *exchange) relaySocket(ctx context.Context, flow flows, response *http.Response, values *scrubbers) error {
 	server, ok := response.Body.(io.ReadWriteCloser)
 	if !ok || !inspect.WebSocket(x.header) || !inspect.WebSocket(response.Header) {
 		return ownError("the server switched to a protocol that was not asked for; tell the owner")

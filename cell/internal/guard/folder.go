@@ -96,8 +96,8 @@ func (g *Folder) Inspect(defaults bool, named []string) (Findings, error) {
 	}
 	in := inspection{Folder: g, named: named, Findings: Findings{Watch: []string{g.Path}}}
 	g.last.Visit(g.Path, func(dir string, f *survey.Folder) {
-		if f.Unread {
-			// It may hold anything, and the cell might make it readable.
+		// One that cannot be read may hold anything, and the cell might make it readable.
+		if f.Unread || isBrokerHome(f.Has) {
 			in.Covers, g.Skip[f.ID] = append(in.Covers, Covered{dir, Hide}), true
 		}
 		if isGitFolder(path.Base(dir), f.Has) {

@@ -43,6 +43,11 @@ func isGitFolder(name string, has func(string) bool) bool {
 	return name == ".git" || has("objects") && has("refs") || has("HEAD") && has("commondir")
 }
 
+func marksBrokerHome(name string) bool { return name == "broker.lock" || name == "audit.head" }
+
+// isBrokerHome recognises the folder of another Gatehouse, with its vault and its policy.
+func isBrokerHome(has func(string) bool) bool { return has("broker.lock") && has("audit.head") }
+
 // inPackages reports whether a path lies in installed packages. Many ship
 // their authors' editor settings, and nobody opens them as a project.
 func inPackages(dir string) bool {
@@ -109,7 +114,7 @@ func showsCredential(content []byte) bool {
 // Notable reports whether a name can matter to a guard, whatever its patterns.
 func Notable(name string, kind uint8) bool {
 	return strings.HasPrefix(name, ".") || kind == unix.DT_SOCK ||
-		runsByItself(name) || steersGit(name) || marksGitFolder(name) || secrecyOf(name, kind) != public
+		runsByItself(name) || steersGit(name) || marksGitFolder(name) || marksBrokerHome(name) || secrecyOf(name, kind) != public
 }
 
 // hostRuns is HostRuns for one entry of a surveyed folder.

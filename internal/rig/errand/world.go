@@ -45,7 +45,7 @@ type World struct {
 	ca      *certs.CA
 	caFile  string
 	webhook string
-	routes  []string
+	routes  map[string]net.Addr
 	closers []func()
 
 	mu       sync.Mutex
@@ -54,7 +54,7 @@ type World struct {
 
 // Start makes a world with its files in dir, which others must be able to read.
 func Start(dir string) (_ *World, err error) {
-	w := &World{caFile: filepath.Join(dir, "ca.pem"), Secrets: Secrets{
+	w := &World{routes: map[string]net.Addr{}, caFile: filepath.Join(dir, "ca.pem"), Secrets: Secrets{
 		Password: rand.Text(), Token: "tok_" + rand.Text(), Code: fmt.Sprint(10_000_000 + mathrand.IntN(90_000_000)),
 		ResetToken: rand.Text(), StripeKey: "sk_test_" + rand.Text(), SigningSecret: "whsec_" + rand.Text(),
 	}}
@@ -85,7 +85,7 @@ func Start(dir string) (_ *World, err error) {
 	return w, w.startMail(filepath.Join(dir, "dovecot"))
 }
 
-// Serve adds an HTTPS site, which later results of Config lead to.
+// Serve adds or replaces an HTTPS site, which later results of Config lead to.
 func (w *World) Serve(host string, handler http.Handler) error {
 	cert, err := w.ca.Issue(host)
 	if err != nil {
@@ -95,7 +95,7 @@ func (w *World) Serve(host string, handler http.Handler) error {
 	server.TLS, server.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{cert}}, log.New(io.Discard, "", 0)
 	server.StartTLS()
 	w.closers = append(w.closers, server.Close, server.CloseClientConnections)
-	w.routes = append(w.routes, fmt.Sprintf("%q = %q", host+":443", server.Listener.Addr()))
+	w.routes[host+":443"] = server.Listener.Addr()
 	return nil
 }
 
@@ -145,7 +145,11 @@ func (w *World) startMail(dir string) error {
 // Config is a config.toml whose names lead into this world: top, which may
 // hold top-level keys and rules, and then the [network] table.
 func (w *World) Config(top string) string {
-	return fmt.Sprintf("%s\n[network]\nroots = [%q]\n[network.hosts]\n%s\n", top, w.caFile, strings.Join(w.routes, "\n"))
+	config := fmt.Sprintf("%s\n[network]\nroots = [%q]\n[network.hosts]\n", top, w.caFile)
+	for name, address := range w.routes {
+		config += fmt.Sprintf("%q = %q\n", name, address)
+	}
+	return config
 }
 
 // Rules are the errand's. One path of the API holds for tainted tasks too.
