@@ -6,6 +6,8 @@
 // sender: the broker knows who speaks from the socket that the words came on.
 package proto
 
+//go:generate go run ../internal/schema/publish schemas
+
 // Subjects in an agent's cell.
 const (
 	// CallPrefix, followed by a tool's name, takes the tool's arguments as a

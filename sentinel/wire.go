@@ -123,7 +123,7 @@ func (w *Worker) Admit(a *policy.Action, rawQuery string, body []byte) (*Passage
 	refusal := errNoTicket
 	for _, t := range w.tickets {
 		switch c := t.call; {
-		case c.ended() || !t.class.AtLeast(proto.Read):
+		case c.ended() || c.Tool.Class == proto.Local:
 		case !listed(c.Tool, *a):
 			refusal = errUnlisted
 		case t.request != nil && same(t.request, a, rawQuery, body):

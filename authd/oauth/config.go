@@ -38,6 +38,10 @@ type Config struct {
 	// Renew is the command that signs in again, for an expired account's error.
 	Renew string `json:"renew,omitempty"`
 
+	// Anchor is the CA, in PEM, that vouched for the provider at sign-in, if the
+	// owner's settings named extra ones. A refresh trusts it too.
+	Anchor []byte `json:"anchor,omitempty"`
+
 	// Params are added to the sign-in link.
 	Params map[string]string `json:"-"`
 	// Localhost names the loopback redirect "localhost" rather than 127.0.0.1.
@@ -129,12 +133,15 @@ func (c Config) context(ctx context.Context) context.Context {
 	})
 }
 
-// NewTransport trusts the CAs in the files roots besides the system's, and goes
-// through proxy if that is not empty.
-func NewTransport(roots []string, proxy string) (http.RoundTripper, error) {
+// NewTransport trusts the CAs in the files roots and in anchors besides the
+// system's, and goes through proxy if that is not empty.
+func NewTransport(roots []string, proxy string, anchors ...[]byte) (http.RoundTripper, error) {
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool()
+	}
+	for _, anchor := range anchors {
+		pool.AppendCertsFromPEM(anchor)
 	}
 	for _, path := range roots {
 		if pem, err := os.ReadFile(path); err != nil || !pool.AppendCertsFromPEM(pem) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"os"
@@ -21,6 +22,7 @@ type signInFlags struct {
 	provider           string
 	own                oauth.Config
 	withSecret, device bool
+	anchor             []byte
 }
 
 func newSignInFlags(c *cobra.Command) *signInFlags {
@@ -56,6 +58,7 @@ func (f *signInFlags) signIn(c *cobra.Command, user string) (control.SignIn, err
 	} else {
 		account, err = signInByLink(c.Context(), config)
 	}
+	account.Anchor = f.anchor
 	return control.SignIn{Secret: account.Encode().Reveal(), OAuth: true}, err
 }
 
@@ -84,10 +87,17 @@ func (f *signInFlags) config(c *cobra.Command, user string) (config oauth.Config
 		return config, err
 	}
 	rules, err := broker.BasePolicy(dirs)
-	if err == nil {
-		config.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: rules.Roots}, Proxy: http.ProxyFromEnvironment}
+	if err != nil {
+		return config, err
 	}
-	return config, err
+	trust := &tls.Config{RootCAs: rules.Roots, VerifyConnection: func(state tls.ConnectionState) error {
+		if chain := state.VerifiedChains[0]; rules.Roots != nil {
+			f.anchor = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain[len(chain)-1].Raw})
+		}
+		return nil
+	}}
+	config.Transport = &http.Transport{TLSClientConfig: trust, Proxy: http.ProxyFromEnvironment}
+	return config, nil
 }
 
 func signInByLink(ctx context.Context, config oauth.Config) (oauth.Account, error) {

@@ -24,7 +24,7 @@ func connector(home string) *connectors.Connector {
 	write := func(name, description string, methods ...string) proto.Tool {
 		tool := proto.Tool{Name: name, Description: description, Class: proto.Write, Lookups: proto.Read, Requests: []string{"PROPFIND " + home + "/**"}}
 		for _, method := range append(methods, "GET") {
-			tool.Requests = append(tool.Requests, method+" "+home+"/*/?*")
+			tool.Requests = append(tool.Requests, method+" "+home+"/*/*")
 		}
 		return tool
 	}

@@ -49,7 +49,7 @@ func Start(dir string, cert tls.Certificate, user, password string) (*Server, er
 	if s.sink, err = startSink(); err != nil {
 		return nil, err
 	}
-	s.OAuth = startProvider(user)
+	s.OAuth = startProvider(user, cert)
 	// Not in dir, whose name may be too long for a socket's.
 	if s.sockets, err = os.MkdirTemp("", "dovecot"); err == nil {
 		err = s.writeAccount(cert, user, password)
@@ -146,6 +146,7 @@ func (s *Server) Close() {
 	s.stop()
 	s.sink.close()
 	s.OAuth.Close()
+	s.OAuth.Secure.Close()
 	_ = os.RemoveAll(s.sockets) // at worst an empty temporary folder stays
 }
 

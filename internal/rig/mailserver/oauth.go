@@ -2,6 +2,7 @@ package mailserver
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -16,7 +17,9 @@ import (
 // the owner. Access tokens are said to last a second, and refresh tokens rotate.
 type Provider struct {
 	*httptest.Server
-	user string
+	// Secure serves the same over HTTPS, with the mail server's certificate.
+	Secure *httptest.Server
+	user   string
 
 	mu sync.Mutex
 	// grants are the unused codes and refresh tokens, with any PKCE challenge.
@@ -25,9 +28,12 @@ type Provider struct {
 	refreshes int
 }
 
-func startProvider(user string) *Provider {
+func startProvider(user string, cert tls.Certificate) *Provider {
 	p := &Provider{user: user, grants: map[string]string{}, access: map[string]bool{}}
 	p.Server = httptest.NewServer(http.HandlerFunc(p.serve))
+	p.Secure = httptest.NewUnstartedServer(p.Config.Handler)
+	p.Secure.TLS = &tls.Config{Certificates: []tls.Certificate{cert}}
+	p.Secure.StartTLS()
 	return p
 }
 
