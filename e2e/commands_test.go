@@ -184,7 +184,7 @@ func TestStreamsExitCodesAndSignals(t *testing.T) {
 				t.Error(r)
 			}
 		}
-		p := o.startSh(`trap "echo caught; exit 3" TERM; sleep 0.2; echo ready; sleep 100 & wait`)
+		p := o.startSh(`trap "echo caught; exit 3" TERM; sleep 0.05; echo ready; sleep 100 & wait`)
 		p.expect("ready")
 		must(t, p.Process.Signal(syscall.SIGTERM))
 		if r := p.wait().prints("caught"); r.code != 3 {

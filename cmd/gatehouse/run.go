@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +76,8 @@ func run(request *control.RunRequest) (code int, err error) {
 	}
 	defer conn.Close()
 
-	job := job{conn: conn}
+	job := job{conn: conn, started: make(chan struct{})}
+	go job.passSignals()
 	defer job.detach()
 	err = control.Run.Call(conn, *request, job.follow, os.Stdin, os.Stdout, os.Stderr)
 	if errors.Is(err, control.ErrGone) {
@@ -86,9 +88,10 @@ func run(request *control.RunRequest) (code int, err error) {
 
 // job stands in the owner's shell for the command in the cell.
 type job struct {
-	conn  *control.Conn
-	relay *tty.Relay
-	code  int
+	conn    *control.Conn
+	relay   *tty.Relay
+	code    int
+	started chan struct{}
 }
 
 func (j *job) follow(event control.RunEvent) (err error) {
@@ -97,7 +100,7 @@ func (j *job) follow(event control.RunEvent) (err error) {
 		if master := j.conn.TakeFiles(); len(master) > 0 {
 			j.relay, err = tty.Attach(master[0], os.Stdin, os.Stdout, os.Stderr)
 		}
-		go j.passSignals()
+		close(j.started)
 	case event.Stopped:
 		if j.relay != nil {
 			j.relay.Suspend()
@@ -115,8 +118,8 @@ func (j *job) follow(event control.RunEvent) (err error) {
 	return err
 }
 
-// passSignals hands the command what was meant for it. Until it has started,
-// a signal ends this process, and that ends the task.
+// passSignals hands the command what was meant for it. If that is slow to
+// start, a signal ends this process, and so the task.
 func (j *job) passSignals() {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP} {
@@ -125,7 +128,13 @@ func (j *job) passSignals() {
 		}
 	}
 	for s := range signals {
-		_ = control.Send(j.conn, control.Signal(s.(syscall.Signal))) // the task may just have ended
+		number := s.(syscall.Signal)
+		select {
+		case <-j.started:
+			_ = control.Send(j.conn, control.Signal(number)) // the task may just have ended
+		case <-time.After(time.Second):
+			os.Exit(128 + int(number))
+		}
 	}
 }
 
