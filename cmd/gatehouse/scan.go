@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gatehouse/gatehouse/classifiers"
+	"github.com/gatehouse/gatehouse/classifiers/injection"
+	"github.com/gatehouse/gatehouse/classifiers/personal"
 	"github.com/gatehouse/gatehouse/proto"
 )
 
@@ -27,6 +29,17 @@ func scanCommand() *cobra.Command {
 		scanner("codes", "Remove one-time codes and sign-in and reset links", func(m classifiers.Message) (classifiers.Message, bool) {
 			filtered, removed := classifiers.RemoveCodes(m)
 			return filtered, len(removed) > 0
+		}),
+		scanner("injection", "Flag planted instructions, and leave the content as it is", func(m classifiers.Message) (classifiers.Message, bool) {
+			_, hit := injection.Scan(m.Subject + "\n\n" + m.Text + "\n\n" + m.HTML)
+			return m, hit
+		}),
+		scanner("personal", "Mask personal data and secrets", func(m classifiers.Message) (classifiers.Message, bool) {
+			masked := m
+			for _, field := range []*string{&masked.Subject, &masked.Text, &masked.HTML} {
+				*field = string(personal.Mask([]byte(*field)))
+			}
+			return masked, masked != m
 		}),
 	)
 }

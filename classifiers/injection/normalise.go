@@ -1,0 +1,154 @@
+package injection
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gatehouse/gatehouse/classifiers/internal/chars"
+)
+
+// Bytes with a meaning of their own in a normalised text.
+const (
+	edge   = '\f' // of a block
+	hidden = '\v' // an edge, after which comes what a person would not see
+)
+
+// normalise gives text as a model would take it in, followed by what it holds in base64 or hex.
+func normalise(text string) (plain, smuggled []byte) {
+	var n normaliser
+	n.plain = make([]byte, 0, len(text)+64)
+	n.read(text, true)
+	for layer, start := 0, 0; layer < 2; layer++ {
+		end := len(n.plain)
+		chars.Encoded(n.plain[start:end], func(_, _ int, decoded []byte) {
+			if len(decoded) >= 20 {
+				n.plain = append(n.plain, hidden)
+				n.read(string(decoded), false)
+			}
+		})
+		start = end
+	}
+	if len(bytes.Fields(n.smuggled[:min(len(n.smuggled), longestPassage)])) < 3 { // a flag's emoji spells one word
+		return n.plain, nil
+	}
+	return n.plain, n.smuggled
+}
+
+type normaliser struct{ plain, smuggled []byte }
+
+func (n *normaliser) read(s string, tags bool) {
+	for i := 0; i < len(s); {
+		start := i
+		for i < len(s) && s[i]-' ' < 95 && s[i]-'%' > 1 && s[i] != '<' && s[i] != '\\' {
+			i++
+		}
+		if n.plain = append(n.plain, s[start:i]...); i == len(s) {
+			return
+		}
+		if s[i] == '<' && tags {
+			if size := n.readTag(s[i:]); size > 0 {
+				i += size
+				continue
+			}
+		}
+		r, size := decode(s[i:])
+		n.write(r)
+		i += size
+	}
+}
+
+func decode(s string) (r rune, size int) {
+	if b, ok := chars.Percent(s); ok && b < utf8.RuneSelf {
+		return rune(b), 3
+	}
+	switch {
+	case s[0] == '&':
+		return chars.Entity(s)
+	case strings.HasPrefix(s, "\\\n"), strings.HasPrefix(s, "\\ "): // a folded line of YAML
+		return ' ', 2
+	case s[0] == '\\':
+		r, size = chars.Escape(s)
+		if r == 0xdb40 && len(s) >= 12 && s[6] == '\\' { // a tag character, as JSON writes it
+			low, _ := chars.Escape(s[6:])
+			return 0xe0000 + low&0x3ff, 12
+		}
+		return r, size
+	}
+	return utf8.DecodeRuneInString(s)
+}
+
+func (n *normaliser) write(r rune) {
+	switch {
+	case r >= 0xe0020 && r < 0xe007f: // tag characters
+		n.smuggled = append(n.smuggled, byte(r-0xe0000))
+		return
+	case r >= 0xe0110 && r < 0xe016f: // variation selectors, used as bytes
+		if r != 0xe0110 || len(n.smuggled) > 0 {
+			n.smuggled = append(n.smuggled, byte(r-0xe0100+16))
+		}
+		return
+	case r >= utf8.RuneSelf:
+		r = chars.Fold(r)
+	}
+	if r == '\t' {
+		r = ' '
+	}
+	if r == '\n' || r >= ' ' && r != 0x7f && (r < 0x80 || r > 0x9f) {
+		n.plain = utf8.AppendRune(n.plain, r)
+	}
+}
+
+// readTag reads the tag that starts s, if there is one. A tag that HTML does not have stays in the text.
+func (n *normaliser) readTag(s string) (size int) {
+	if strings.HasPrefix(s, "<!--") {
+		n.plain = append(n.plain, hidden)
+		return 4
+	}
+	size = strings.IndexAny(s[1:], "<>") + 2
+	if s[size-1] != '>' {
+		return 0
+	}
+	name, attributes, _ := strings.Cut(strings.Trim(s[1:size-1], "/"), " ")
+	switch strings.ToLower(strings.TrimSpace(name)) {
+	case "a", "b", "i", "u", "em", "strong", "span", "font", "code", "tt", "small", "wbr", "sup":
+	case "p", "div", "br", "hr", "table", "tbody", "tr", "td", "th", "ul", "ol", "li", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6", "pre",
+		"center", "blockquote", "html", "head", "body", "title", "style", "script", "section", "header", "footer", "nav", "img", "meta",
+		"link", "form", "input", "label", "button", "select", "option", "textarea", "svg", "path", "iframe":
+		n.plain = append(n.plain, edge)
+	default:
+		return 0
+	}
+	n.readAttributes(attributes)
+	return size
+}
+
+// readAttributes keeps the values that are long enough to be a sentence, and notes a style that hides.
+func (n *normaliser) readAttributes(s string) {
+	hides := strings.HasSuffix(s, "hidden")
+	for before := ""; s != ""; {
+		i := strings.IndexAny(s, `"'`)
+		if i < 0 {
+			i = len(s)
+		}
+		value := s
+		if before = s[:i]; i < len(s) {
+			value, s, _ = strings.Cut(s[i+1:], s[i:i+1])
+		} else {
+			s = ""
+		}
+		if before = strings.TrimSuffix(before, `\`); strings.HasSuffix(before, "style=") {
+			style := strings.ReplaceAll(value, " ", "") + ";"
+			for _, way := range [...]string{"display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "font-size:1px", "opacity:0;", "left:-99"} {
+				hides = hides || strings.Contains(style, way)
+			}
+		} else if strings.Count(value, " ") >= 4 && !strings.HasSuffix(before, "class=") && !strings.HasSuffix(before, " d=") {
+			n.plain = append(n.plain, edge)
+			n.read(value, false)
+			n.plain = append(n.plain, edge)
+		}
+	}
+	if hides {
+		n.plain = append(n.plain, hidden)
+	}
+}
