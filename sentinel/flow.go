@@ -1,6 +1,7 @@
 package sentinel
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -33,7 +34,7 @@ func (r *Ruling) Open(cut func()) *Flow {
 // Send must be called after n more bytes have been taken from the cell, and
 // before they go out. Those counted in the action's Bytes need no call. It is
 // what stops a connection that was opened before the task read something private.
-func (f *Flow) Send(n int) error { return f.check(int64(n), true) }
+func (f *Flow) Send(n int) error { return f.check(int64(n), true, nil) }
 
 // Close ends the flow.
 func (f *Flow) Close() {
@@ -50,15 +51,16 @@ func (s *Sentinel) Review() {
 	flows := slices.Collect(maps.Keys(s.flows))
 	s.mu.Unlock()
 	for _, f := range flows {
-		_ = f.check(0, false) // it has cut the flow
+		_ = f.check(0, false, f.ruling.task.Policy()) // it has cut the flow
 	}
 }
 
 // check judges the flow again. A mark that came later counts only for sending:
-// it is no reason to stop a download.
-func (f *Flow) check(n int64, sending bool) error {
+// it is no reason to stop a download. Looking at the policy's files would cost
+// a relay a tenth of its time, so only Review brings newer rules.
+func (f *Flow) check(n int64, sending bool, newer *policy.Policy) error {
 	r, t := &f.ruling, f.ruling.task
-	s, rules := t.sentinel, t.Policy()
+	s := t.sentinel
 	action := r.action
 	action.Bytes = n
 	s.Sense()
@@ -68,9 +70,10 @@ func (f *Flow) check(n int64, sending bool) error {
 		s.mu.Unlock()
 		return ErrCut
 	}
+	r.rules = cmp.Or(newer, r.rules)
 	tainted := r.tainted || sending && t.session.taints(r.clean)
 	approved := r.decision.Step == policy.StepApproved && (r.markShown || !tainted || !sending)
-	decision := t.decide(rules, action, tainted, approved)
+	decision := t.decide(r.rules, action, tainted, approved)
 	if decision.Verdict != policy.Allow {
 		delete(s.flows, f)
 	} else if tainted && decision.Grant != "" {

@@ -49,6 +49,7 @@ type Ruling struct {
 	Header http.Header
 
 	task     *Task
+	rules    *policy.Policy
 	action   policy.Action
 	decision policy.Decision
 	clean    func() bool
@@ -103,7 +104,7 @@ func (t *Task) rule(request *Request) (Ruling, *waiter) {
 
 	approval := s.findApproval(t, request.Digest)
 	approved := approval != nil && approval.state == granted
-	r := Ruling{task: t, action: request.Action, clean: request.Clean, tainted: t.session.taints(request.Clean)}
+	r := Ruling{task: t, rules: rules, action: request.Action, clean: request.Clean, tainted: t.session.taints(request.Clean)}
 	r.decision = t.decide(rules, request.Action, r.tainted, approved)
 	if request.followsOn && r.decision.Verdict == policy.Ask && r.decision.Step == policy.StepDefault {
 		r.decision = t.decide(rules, request.Action, r.tainted, true)
