@@ -111,7 +111,7 @@ func exchange[Result any](ctx context.Context, call *Call, api API, method, path
 	if api.Token != "" {
 		r.Header.Set("Authorization", "Bearer "+api.Token)
 	}
-	response, err := Expect(call.Do(r))
+	response, err := Expect(call.Do(r)) //nolint:bodyclose // Expect closes it, or passes it on
 	if err != nil {
 		return result, err
 	}

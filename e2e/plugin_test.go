@@ -63,8 +63,9 @@ func TestTheExampleConnectorsPassTheirCases(t *testing.T) {
 		prints("the owner would be asked", "it sent POST", `"number":8`).succeeds()
 }
 
-func TestAHostilePlugin(t *testing.T) {
-	o := newOwner(t)
+func TestAHostilePlugin(t *testing.T) { everyOwner(t, hostilePlugin) }
+
+func hostilePlugin(t *testing.T, o *owner) {
 	api, world := o.withService("PLUGIN_TOKEN", "items.test", "other.test")
 	program := buildPlugin(t, "internal/rig/hostile")
 	o.run("n\n", "connector", "add", program).fails("PLUGIN_TOKEN, for items.test", "hostile.write (write)", "* https://items.test/items/**", "nothing was added")

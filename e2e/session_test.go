@@ -17,8 +17,8 @@ type session struct {
 	o *owner
 }
 
-func (o *owner) session(flags ...string) session {
-	s := session{o.startSh(`while read -r tool args; do (printf %s "$args" | gatehouse call "$tool" -) & done; wait`, flags...), o}
+func (o *owner) session() session {
+	s := session{o.startSh(`while read -r tool args; do (printf %s "$args" | gatehouse call "$tool" -) & done; wait`), o}
 	o.t.Cleanup(func() { _ = s.in.Close() })
 	return s
 }

@@ -131,8 +131,11 @@ func (b *bench) call(c trial.Case) (reply proto.Reply, asked []sentinel.Question
 	var out, complaints bytes.Buffer
 	agent := exec.Command(program, "run", "--", "gatehouse", "call", c.Tool, "-")
 	agent.Dir, agent.Stdin, agent.Stdout, agent.Stderr = "/", bytes.NewReader(c.Args), &out, &complaints
-	ended := make(chan error, 1)
-	go func() { ended <- agent.Run() }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = agent.Run() // the reply says how it went
+	}()
 	for err == nil {
 		select {
 		case <-ended:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"testing"
 	"time"
 
@@ -63,7 +64,12 @@ func Start(t testing.TB, connector *connectors.Connector, sentinel Sentinel) *Wo
 	case err := <-served:
 		t.Fatalf("the connector did not start: %v", err)
 	}
-	t.Cleanup(func() { cancel(); <-served })
+	t.Cleanup(func() {
+		cancel()
+		if err := <-served; !errors.Is(err, context.Canceled) {
+			check(t, err)
+		}
+	})
 	return &Worker{t, conn}
 }
 
