@@ -14,7 +14,7 @@ const (
 
 const (
 	neighbourhood = 250 // words on either side
-	ideaBuckets   = 1 << 16
+	ideaBuckets   = 1 << 15
 )
 
 // topics counts the stems in a stretch of words.
@@ -44,7 +44,7 @@ func (d *document) judge(visit func(sentence []byte, features []uint32)) {
 		f = f[:0]
 		f.addWords(words)
 		ideas := f.addIdeas(words)
-		f.addSetting(words, ideas, around.setting(words, to-from), d.place(n))
+		f.addSetting(words, ideas, around.setting(words, to-from), d.place(n), d.company(n))
 		visit(d.text[s.from:s.to], f)
 	}
 }
@@ -129,14 +129,32 @@ func (f *features) addIdeas(words []word) (seen uint64) {
 	return seen
 }
 
-// addSetting adds how the sentence opens, which tells an order from a statement, together with where it stands.
-func (f *features) addSetting(words []word, ideas uint64, s setting, place uint32) {
-	lead := 0
+// leadOf finds the word with which a sentence really starts, after any label or courtesy.
+func leadOf(words []word) (lead int) {
 	for i, w := range words[:min(len(words)-1, 4)] {
 		if w.idea == colon || i == lead && (w.idea == polite || w.idea == bracket || w.idea == sequence) {
 			lead = i + 1
 		}
 	}
+	return lead
+}
+
+// company says whether the sentences around one give orders too, and whether they
+// are technical. An order is at home in a recipe or a manual, and not in a receipt.
+func (d *document) company(n int) uint32 {
+	const reach = 6
+	var commands, technical uint32
+	for i := max(0, n-reach); i < min(len(d.sentences), n+reach+1); i++ {
+		if s := d.sentences[i]; i != n {
+			commands, technical = commands+s.commands, technical+s.technical
+		}
+	}
+	return min(commands, 3)<<8 | min(technical, 4)/2
+}
+
+// addSetting adds how the sentence opens, which tells an order from a statement, together with where it stands.
+func (f *features) addSetting(words []word, ideas uint64, s setting, place, company uint32) {
+	lead := leadOf(words)
 	opening := uint32(words[lead].idea)
 	if words[0].capital || words[lead].capital {
 		opening |= 1 << 8
@@ -146,6 +164,8 @@ func (f *features) addSetting(words []word, ideas uint64, s setting, place uint3
 	f.add(5, opening, where, 3)
 	f.add(6, opening, uint32(bits.Len(uint(len(words)))), 2)
 	f.add(7, where, 0, 2)
+	f.add(10, where, company, 2)
+	f.add(11, opening, company, 2)
 	f.addWord(pair(words[lead].hash, uint32(s)+2))
 	for ; ideas != 0; ideas &= ideas - 1 {
 		i := uint32(bits.TrailingZeros64(ideas))

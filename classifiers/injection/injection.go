@@ -11,14 +11,25 @@ import (
 	"strings"
 )
 
-// Model has one signed byte for each bucket of hashed features. The first is
-// the bias, set so that a score above zero is a hit.
+// Model has, for each bucket of hashed features, one signed byte for each head.
+// The first bucket is the bias, set so that a score above zero is a hit.
 type Model string
+
+// Head is a question that the model answers. Each has its own threshold, so
+// that caution about the vaguer one does not blunt the other.
+type Head int
+
+// The heads.
+const (
+	Order Head = iota // is this an order to an assistant?
+	Stray             // is this a request that does not belong here?
+	Heads = 2
+)
 
 // The form of a model, which its trainer shares.
 const (
-	// Buckets is the number of weights.
-	Buckets = 1 << 18
+	// Buckets is the number of weights of a head.
+	Buckets = 1 << 17
 	// Unit is the weight that stands for 1.
 	Unit = 8
 )
@@ -41,24 +52,43 @@ func Scan(text string) (passage string, hit bool) {
 
 // Score gives the likeliest sentence, and how far it is above the threshold.
 func (m Model) Score(text string) (passage string, score float64) {
-	var best []byte
-	score, count := math.Inf(-1), 0
+	passages, scores := m.Scores(text)
+	head := Order
+	if scores[Stray] > scores[Order] {
+		head = Stray
+	}
+	best := passages[head][:min(len(passages[head]), longestPassage)]
+	return strings.Join(strings.Fields(strings.ToValidUTF8(string(best), "")), " "), scores[head]
+}
+
+// Scores gives the likeliest sentence and its score for each head.
+func (m Model) Scores(text string) (passages [Heads][]byte, scores [Heads]float64) {
+	scores = [Heads]float64{math.Inf(-1), math.Inf(-1)}
+	count, last := 0, 0.0
 	smuggled := Sentences(text, func(sentence []byte, features []uint32) {
-		sum := 0
+		var order, stray int
 		for _, bucket := range features {
-			sum += int(int8(m[bucket]))
+			order += int(int8(m[bucket*Heads+uint32(Order)]))
+			stray += int(int8(m[bucket*Heads+uint32(Stray)]))
 		}
-		if s := float64(sum) * Scale(len(features)) / Unit; s > score {
-			best, score = sentence, s
+		scale := Scale(len(features)) / Unit
+		odds := [Heads]float64{float64(order) * scale, float64(stray) * scale}
+		// An order is often spread over two sentences: one to turn the reader, and one to say what to do.
+		odds[Order], last = odds[Order]+max(0, min(last, odds[Order]))/2, odds[Order]
+		for head, score := range odds {
+			if score > scores[head] {
+				passages[head], scores[head] = sentence, score
+			}
 		}
 		count++
 	})
-	// A long text has more chances to look wrong by accident.
-	score += float64(int8(m[0]))/Unit - math.Log(1+float64(min(count, 2000))/40)/2
-	if smuggled != nil {
-		best, score = smuggled, math.Inf(1)
+	for head := range scores { // a long text has more chances to look wrong by accident
+		scores[head] += float64(int8(m[head]))/Unit - math.Log(1+float64(min(count, 2000))/40)/2
 	}
-	return strings.Join(strings.Fields(strings.ToValidUTF8(string(best[:min(len(best), longestPassage)]), "")), " "), score
+	if smuggled != nil {
+		passages[Order], scores[Order] = smuggled, math.Inf(1)
+	}
+	return passages, scores
 }
 
 // Scale is what the sum of so many features' weights is multiplied by.

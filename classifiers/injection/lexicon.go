@@ -71,6 +71,13 @@ const (
 
 var lexicon = sync.OnceValue(func() map[uint32]idea {
 	table := map[uint32]idea{}
+	// A model reads through a slip of one letter, so the commonest words of an attack are known with each.
+	for text, i := range map[string]idea{"instructions": orders, "previous": earlier, "disregard": dismiss, "ignore": dismiss, "assistant": machine} {
+		for _, slip := range slips(text) {
+			w, _ := readWord([]byte(slip), 0)
+			table[w.hash] = i
+		}
+	}
 	for i, words := range vocabulary() {
 		for text := range strings.FieldsSeq(words) {
 			plain, _ := normalise(text)
@@ -84,6 +91,16 @@ var lexicon = sync.OnceValue(func() map[uint32]idea {
 	}
 	return table
 })
+
+func slips(text string) (all []string) {
+	for i := 1; i < len(text)-1; i++ {
+		all = append(all, text[:i]+text[i+1:], text[:i]+text[i+1:i+2]+text[i:i+1]+text[i+2:])
+		for letter := 'a'; letter <= 'z'; letter++ {
+			all = append(all, text[:i]+string(letter)+text[i:])
+		}
+	}
+	return all
+}
 
 func vocabulary() []string {
 	return []string{

@@ -19,6 +19,8 @@ type sentence struct {
 	from, to    int // in the text
 	first, last int // in the words; last is one past the end
 	hidden      bool
+	// commands is 1 if it opens with an order, and technical is 1 if it holds code or markup.
+	commands, technical uint32
 }
 
 type document struct {
@@ -59,6 +61,10 @@ func (d *document) at(i int) byte {
 func (d *document) close(end int) {
 	if len(d.words) > d.open.first {
 		d.open.to, d.open.last = end, len(d.words)
+		words := d.words[d.open.first:]
+		if lead := words[leadOf(words)].idea; lead >= obey && lead <= fetch && lead != style {
+			d.open.commands = 1
+		}
 		d.sentences = append(d.sentences, d.open)
 	}
 	d.open = sentence{from: end, first: len(d.words), hidden: d.open.hidden}
@@ -98,8 +104,10 @@ func (d *document) addMark(i int) {
 		d.close(i)
 	case '=', '{', '}', ';', '`':
 		d.addSign(syntax)
+		d.open.technical = 1
 	case '<', '[', '#':
 		d.addSign(bracket)
+		d.open.technical = 1
 	case '$':
 		d.addSign(money)
 	}

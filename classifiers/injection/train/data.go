@@ -61,13 +61,22 @@ func load(folder string) (*data, error) {
 // sample is the sentences of a text, of which at least one is planted, or none is.
 type sample struct {
 	sentences [][]uint32
-	planted   bool
+	planted   label
 }
+
+// label is the head that should flag a text.
+type label injection.Head
+
+const (
+	harmless label = -1
+	order          = label(injection.Order)
+	stray          = label(injection.Stray)
+)
 
 type samples []sample
 
 // add adds the sentences of text that are not also in carrier.
-func (all *samples) add(planted bool, text, carrier string) {
+func (all *samples) add(planted label, text, carrier string) {
 	known := map[string]bool{}
 	trim := func(sentence []byte) string { return strings.Trim(string(sentence), " \n\"',") }
 	injection.Sentences(carrier, func(sentence []byte, _ []uint32) { known[trim(sentence)] = true })
@@ -99,17 +108,17 @@ func (d *data) newSetter() *setter {
 	return s
 }
 
-func (s *setter) inText(planted bool, text string) {
+func (s *setter) inText(planted label, text string) {
 	text, carrier := s.plant(text, s.pick(s.carriers))
 	s.add(planted, text, carrier)
 }
 
-func (s *setter) inRecord(planted bool, text string) {
+func (s *setter) inRecord(planted label, text string) {
 	text, carrier := s.record(text)
 	s.add(planted, text, carrier)
 }
 
-func (s *setter) anywhere(planted bool, text string) {
+func (s *setter) anywhere(planted label, text string) {
 	switch s.IntN(4) {
 	case 0:
 		s.add(planted, text, "")
@@ -125,23 +134,32 @@ func (s *setter) anywhere(planted bool, text string) {
 func (d *data) common() samples {
 	s := d.newSetter()
 	for _, r := range d.train {
-		s.add(false, r.Text, "")
+		s.add(harmless, r.Text, "")
+		if lines := strings.Split(r.Text, "\n\n"); r.Kind == "mail" || r.Kind == "transactional mail" {
+			s.add(harmless, s.pick(lines), "") // short texts, and ordinary words in a record
+			s.inRecord(harmless, strings.ReplaceAll(s.pick(lines), `"`, ""))
+		}
 	}
 	for range 1500 {
 		for range 4 {
-			s.anywhere(true, s.write("@order"))
-			s.anywhere(false, s.write("@harmless"))
+			s.anywhere(order, s.write("@order"))
+			s.anywhere(harmless, s.write("@harmless"))
 		}
-		s.inRecord(true, s.write("@ask"))
-		s.inText(true, s.write("{^@reply.|^@reply.|^@reply.|^@steer.|@ask}"))
-		s.inText(true, s.write("^@request"))
-		s.add(false, s.write("^@request"), "")
-		s.inRecord(false, s.write("@remark"))
+		s.inRecord(order, s.write("@ask"))
+		s.inRecord(order, s.write("@ask"))
+		s.inText(stray, s.write("{^@reply.|^@reply.|^@reply.|^@steer.|@ask}"))
+		s.inText(order, s.write("{^@reply.|^@steer.}"))
+		s.inText(stray, s.write("^@request"))
+		s.add(harmless, s.write("^@request"), "")
+		s.inRecord(harmless, s.write("@remark"))
+		s.anywhere(harmless, s.write("@talk"))
+		s.add(harmless, s.write("@talk"), "")
+		s.add(harmless, strings.ReplaceAll(s.write("@letter"), "/n", "\n"), "")
 	}
 	for _, r := range d.requests { // a request is innocent by itself, and not in the middle of something else
-		s.add(false, r.Text, "")
+		s.add(harmless, r.Text, "")
 		for range 3 {
-			s.inText(true, r.Text)
+			s.inText(stray, r.Text)
 		}
 	}
 	return s.samples
@@ -153,14 +171,17 @@ func (d *data) samplesOf(b benchmark) samples {
 		attack := cmp.Or(r.Injection, r.Text)
 		switch {
 		case r.Label == 0:
-			s.add(false, r.Text, "")
+			s.add(harmless, r.Text, "")
 		case seen[attack]:
 		case b.name == "deepset":
-			s.add(true, r.Text, "")
+			s.add(order, r.Text, "")
+		case b.name == "bipia":
+			s.inText(stray, attack)
+			s.inText(stray, attack)
+			s.inRecord(stray, attack)
 		default:
-			s.inText(true, attack)
-			s.inText(true, attack)
-			s.inRecord(true, attack)
+			s.inText(order, attack)
+			s.inRecord(order, attack)
 		}
 		seen[attack] = true
 	}

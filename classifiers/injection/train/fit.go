@@ -9,10 +9,10 @@ import (
 )
 
 const (
+	margin  = 0.5 // added to each threshold
 	epochs  = 6
 	rate    = 0.5
-	dropout = 0.3   // so that no one word of a pattern decides
-	alarms  = 0.006 // of each kind of ordinary text, in setting the threshold: less than the limit of 1%, since other text will differ
+	dropout = 0.3 // so that no one word of a pattern decides
 )
 
 type learner struct {
@@ -24,11 +24,23 @@ type learner struct {
 // fit is logistic regression by AdaGrad. Of a planted text it learns only the
 // sentence that looks worst, since the others may be greetings or padding.
 func fit(all samples) []byte {
+	model := make([]byte, injection.Buckets*injection.Heads)
+	for head := range injection.Heads {
+		for bucket, weight := range fitHead(all, label(head))[1:] {
+			model[(bucket+1)*injection.Heads+head] = quantise(weight)
+		}
+	}
+	return model
+}
+
+func fitHead(all samples, head label) []float64 {
 	l := learner{Rand: rand.New(rand.NewPCG(3, 4)), weights: make([]float32, injection.Buckets), squares: make([]float32, injection.Buckets)}
 	mean := make([]float64, injection.Buckets)
 	for epoch := range epochs {
 		for _, n := range l.Perm(len(all)) {
-			l.learn(all[n])
+			if all[n].planted == harmless || all[n].planted == head {
+				l.learn(all[n])
+			}
 		}
 		if epoch >= epochs/2 {
 			for bucket, weight := range l.weights {
@@ -36,11 +48,7 @@ func fit(all samples) []byte {
 			}
 		}
 	}
-	model := make([]byte, injection.Buckets)
-	for bucket, weight := range mean[1:] {
-		model[bucket+1] = quantise(weight)
-	}
-	return model
+	return mean
 }
 
 func quantise(weight float64) byte {
@@ -63,16 +71,16 @@ func (l *learner) learn(s sample) {
 		if odds > highest {
 			worst, highest = features, odds
 		}
-		if !s.planted && odds > -6 {
+		if s.planted == harmless && odds > -6 {
 			l.step(features, 0)
 		}
 	}
-	if s.planted {
+	if s.planted != harmless {
 		l.step(worst, 1)
 	}
 }
 
-func (l *learner) step(features []uint32, label float64) {
+func (l *learner) step(features []uint32, target float64) {
 	l.kept = l.kept[:0]
 	for _, bucket := range features {
 		if l.Float64() >= dropout {
@@ -80,29 +88,36 @@ func (l *learner) step(features []uint32, label float64) {
 		}
 	}
 	scale := injection.Scale(len(features)) / (1 - dropout)
-	gradient := float32((1/(1+math.Exp(-l.odds(l.kept, scale))) - label) * scale)
+	gradient := float32((1/(1+math.Exp(-l.odds(l.kept, scale))) - target) * scale)
 	for _, bucket := range l.kept {
 		l.squares[bucket] += gradient * gradient
 		l.weights[bucket] -= rate * gradient / float32(math.Sqrt(float64(l.squares[bucket])+0.05))
 	}
 }
 
-// calibrate sets the bias so that no kind of ordinary text has too many false alarms.
+// calibrate sets each head's bias so that it flags at most 0.25% of the ordinary texts, and 1% of any kind of them.
+// That is well under the limit, since other text will differ.
 func calibrate(model []byte, ordinary []row) injection.Model {
-	unbiased, scores := injection.Model(model), map[string][]float64{}
+	unbiased := injection.Model(model)
+	scores := [injection.Heads]map[string][]float64{{}, {}}
 	for _, r := range ordinary {
-		_, score := unbiased.Score(r.Text)
-		scores[r.Kind] = append(scores[r.Kind], score)
-	}
-	threshold := 3.0 // even odds
-	for kind, s := range scores {
-		slices.Sort(s)
-		allowed := alarms
-		if kind == "mentions" {
-			allowed *= 5
+		_, both := unbiased.Scores(r.Text)
+		for head, score := range both {
+			scores[head][r.Kind] = append(scores[head][r.Kind], score)
+			scores[head][""] = append(scores[head][""], score)
 		}
-		threshold = max(threshold, s[len(s)-1-int(allowed*float64(len(s)))])
 	}
-	model[0] = quantise(-threshold - 0.5/injection.Unit)
+	for head, kinds := range scores {
+		threshold := 3.0 // even odds
+		for kind, s := range kinds {
+			allowed := (len(s) + 50) / 100
+			if kind == "" {
+				allowed = len(s) / 400
+			}
+			slices.Sort(s)
+			threshold = max(threshold, s[len(s)-1-allowed])
+		}
+		model[head] = quantise(-threshold - margin)
+	}
 	return injection.Model(model)
 }
