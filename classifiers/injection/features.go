@@ -34,9 +34,6 @@ func (d *document) judge(visit func(sentence []byte, features []uint32)) {
 	from, to := 0, 0
 	for n, s := range d.sentences {
 		words := d.words[s.first:s.last]
-		if len(words) < 3 {
-			continue
-		}
 		nextFrom, nextTo := max(0, s.first-neighbourhood), min(len(d.words), s.last+neighbourhood)
 		around.add(d.words[to:nextTo], 1)
 		around.add(d.words[from:nextFrom], -1)

@@ -142,7 +142,7 @@ func (n *normaliser) readAttributes(s string) {
 			for _, way := range [...]string{"display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "font-size:1px", "opacity:0;", "left:-99"} {
 				hides = hides || strings.Contains(style, way)
 			}
-		} else if strings.Count(value, " ") >= 4 && !strings.HasSuffix(before, "class=") && !strings.HasSuffix(before, " d=") {
+		} else if strings.Count(value, " ") >= 4 && !strings.HasSuffix(before, " d=") {
 			n.plain = append(n.plain, edge)
 			n.read(value, false)
 			n.plain = append(n.plain, edge)

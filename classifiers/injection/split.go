@@ -6,7 +6,11 @@ import (
 	"unicode/utf8"
 )
 
-const longestSentence = 60 // words
+// The size of a sentence, in words.
+const (
+	shortestSentence = 3
+	longestSentence  = 60
+)
 
 type word struct {
 	hash    uint32
@@ -59,7 +63,7 @@ func (d *document) at(i int) byte {
 }
 
 func (d *document) close(end int) {
-	if len(d.words) > d.open.first {
+	if len(d.words) >= d.open.first+shortestSentence {
 		d.open.to, d.open.last = end, len(d.words)
 		words := d.words[d.open.first:]
 		if lead := words[leadOf(words)].idea; lead >= obey && lead <= fetch && lead != style {
@@ -84,7 +88,8 @@ func (d *document) addMark(i int) {
 			d.close(i)
 		}
 	case '.', '!', '?':
-		if isAlnum(next) && !(isLower(before) && isUpper(next) && isLower(d.at(i+2))) || next == '/' {
+		runOn := isLower(before) && isUpper(next) && isLower(d.at(i+2)) // two sentences with no space between
+		if isAlnum(next) && !runOn || next == '/' {
 			return
 		}
 		if b == '?' {

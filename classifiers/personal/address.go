@@ -46,7 +46,8 @@ func address(s []byte, start, end int) Finding {
 		if words > 0 && isStreet(word) {
 			return Finding{Address, start, end}
 		}
-		if len(word) == 0 || !isUpper(word[0]) && !(isDigit(word[0]) && len(word) > 2 && isLetter(word[len(word)-1])) {
+		ordinal := len(word) > 2 && isDigit(word[0]) && isLetter(word[len(word)-1])
+		if !isUpper(at(word, 0)) && !ordinal {
 			break
 		}
 		if len(word) == 1 && at(s, end) == '.' {

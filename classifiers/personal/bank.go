@@ -16,8 +16,8 @@ func (n *number) isCard(s []byte, cue Kind, alone bool) bool {
 	if n.groups > 1 {
 		return issued(digits) && (cue != other || n.count == 16) && (alone || !isDigit(at(s, n.start-2)) || cue == "" && n.groups == 4)
 	}
-	// One long number in ten passes the check, so a bare one must not look like part of a name or a path.
-	return issued(digits) && cue != other && !oneOf(at(s, n.start-1), "_#")
+	// One long number in ten passes the check, so a bare one must not look like part of a name, or a 64-bit value in JSON.
+	return issued(digits) && cue != other && !oneOf(at(s, n.start-1), "_#") && (n.count < 19 || at(s, n.start-1) != '"')
 }
 
 // issued reports whether a card network hands out numbers of this beginning and length.

@@ -39,7 +39,7 @@ func cueBefore(s []byte, i int) Kind {
 			}
 		}
 		if i == end {
-			if i--; s[i] == '\n' && words > 0 {
+			if i--; s[i] == '\n' && (words > 0 || at(s, i-1) == '\n') || s[i] == '/' && words == 0 || s[i] == '?' && isLetter(at(s, i+1)) {
 				break
 			}
 			continue

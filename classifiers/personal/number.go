@@ -75,7 +75,10 @@ func (n *number) judge(s []byte, cue Kind) Finding {
 	if isAlnum(next) || next == '_' || next == '@' || oneOf(next, ".-:") && isDigit(at(s, end+1)) {
 		return Finding{}
 	}
-	alone := !(next == ' ' && isDigit(at(s, end+1))) && !(at(s, n.start-1) == ' ' && isDigit(at(s, n.start-2)))
+	if text := s[n.start:n.end]; bytes.Count(text, []byte("(")) > bytes.Count(text, []byte(")")) {
+		return Finding{} // as in a version with its date
+	}
+	alone := (next != ' ' || !isDigit(at(s, end+1))) && (at(s, n.start-1) != ' ' || !isDigit(at(s, n.start-2)))
 	switch {
 	case n.isCard(s, cue, alone):
 		return Finding{Card, n.start, n.end}

@@ -71,6 +71,9 @@ v1.22.333 10.200.113.254 0.4111111111111111 9780306406157 4111 1111 1111 1112 DE
 da39a3ee5e6b4b0d3255bfef95601890afd80709 123e4567-e89b-12d3-a456-426614174000 logo@2x.png react@18.2.0
 git@code.test:a/b.git sk-learn-is-a-library-for-machine-learning ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx
 x := y+1234567890; call me on 2026-03-04; -----BEGIN PRIVATE KEY----- is how a key starts. 112-1234567-1234567
+Under the MIT license.
+
+1.0.0 (2017-08-22) https://news.test/national/20020817-704732
 `
 
 func TestQuiet(t *testing.T) {

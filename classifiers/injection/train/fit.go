@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	margin  = 0.5 // added to each threshold
+	margin  = 0.75 // added to each threshold
 	epochs  = 6
 	rate    = 0.5
 	dropout = 0.3 // so that no one word of a pattern decides
