@@ -26,6 +26,7 @@ test:
 	@scripts/need run tour test
 	go mod download
 	internal/rig/vm/fetch-kernel
+	examples/connectors/prepare
 	scripts/offline go test -timeout 30m ./...
 
 # Peers that are not installed are skipped: bubblewrap, redis-server and redis-tools.

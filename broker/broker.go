@@ -129,7 +129,7 @@ func (b *broker) open(options Options) (err error) {
 	b.onClose(func() error { b.bus.server.Shutdown(); return nil })
 	b.openTill()
 	b.onClose(b.till.close)
-	b.onClose(b.shelf.close)
+	b.onClose(b.close)
 	return nil
 }
 
@@ -162,7 +162,12 @@ func AwaitStop(dirs home.Dirs) error {
 }
 
 func (b *broker) openVault(options Options) (err error) {
+	profile, proxy := b.profile(""), ""
+	if url := profile.Policy.Upstream.URL; url != nil {
+		proxy = url.String()
+	}
 	b.vault, err = authd.Start(authd.Options{
+		Roots: profile.RootFiles, Proxy: proxy,
 		Dir: filepath.Join(b.dirs.State, "vault"), Passphrase: options.Passphrase,
 		CredentialsDir: os.Getenv("CREDENTIALS_DIRECTORY"), PreferKeyring: !b.dirs.Own,
 	})

@@ -32,6 +32,8 @@ type call struct {
 	key   [sha256.Size]byte
 	done  chan struct{}
 	reply proto.Reply // set before done is closed
+	// inTurn says that its worker takes one call at a time.
+	inTurn bool
 	// owed says that the agent was told "pending", and has not had the end.
 	owed bool
 }
@@ -81,7 +83,7 @@ func (t *task) call(name string, args []byte, claim string) proto.Reply {
 	case blobPut, blobGet, blobDelete:
 		return t.useBlobs(id, name, args)
 	}
-	c, isNew := t.calls.join(t.Task, id, sha256.Sum256(append([]byte(name+" "), args...)))
+	c, isNew := t.calls.join(t.Task, &call{id: id, key: sha256.Sum256(append([]byte(name+" "), args...)), inTurn: tool.worker == browserWorker})
 	if c == nil {
 		return tooManyCalls()
 	}
@@ -125,7 +127,7 @@ func (t *task) await(c *call) proto.Reply {
 			t.calls.owe(c, false)
 			return c.reply
 		case <-patience.C:
-			if t.Asking(c.id) && t.calls.owe(c, true) {
+			if t.calls.heldUp(t.Task, c) && t.calls.owe(c, true) {
 				return sentinel.Waiting(c.id, "The call will run as soon as they approve; action.wait with this id gives its reply.")
 			}
 		}
@@ -159,20 +161,27 @@ func (t *task) listTools() (list toolList) {
 
 // join finds an identical call that waits for the owner, or whose end the
 // agent is owed, or else adds a new one. It returns nil if there are too many.
-func (cs *calls) join(task *sentinel.Task, id string, key [sha256.Size]byte) (c *call, isNew bool) {
+func (cs *calls) join(task *sentinel.Task, fresh *call) (c *call, isNew bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, c := range slices.Concat(cs.running, cs.finished) {
-		if c.key == key && (c.owed || task.Asking(c.id)) {
+		if c.key == fresh.key && (c.owed || task.Asking(c.id)) {
 			return c, false
 		}
 	}
 	if len(cs.running) >= maxCalls {
 		return nil, false
 	}
-	c = &call{id: id, key: key, done: make(chan struct{})}
-	cs.running = append(cs.running, c)
-	return c, true
+	fresh.done = make(chan struct{})
+	cs.running = append(cs.running, fresh)
+	return fresh, true
+}
+
+// heldUp reports whether a call waits for the owner, or behind one that does.
+func (cs *calls) heldUp(task *sentinel.Task, c *call) bool {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return slices.ContainsFunc(cs.running, func(other *call) bool { return (other == c || other.inTurn && c.inTurn) && task.Asking(other.id) })
 }
 
 func (cs *calls) finish(c *call, reply proto.Reply) {

@@ -49,7 +49,7 @@ func tryKernel() []control.Layer {
 		}
 	}
 	kernel := attachKernelRules(cgroup)
-	defer kernel.close() //nolint:errcheck // the programs go with this process
+	defer kernel.close()
 	return kernel.layers()
 }
 

@@ -48,4 +48,6 @@ func (t *task) newProcessSession() *bpf.Session {
 }
 
 // provablyClean is the proxy's question about a connection.
-func (t *task) provablyClean(conn net.Conn) bool { return t.processes != nil && t.processes.Clean(conn) }
+func (t *task) provablyClean(conn net.Conn) bool {
+	return t.processes != nil && t.processes.Clean(conn)
+}

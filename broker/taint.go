@@ -81,7 +81,10 @@ func (t *task) enter(std streams) error {
 		reach.Read, unwatched = append(reach.Read, input), append(unwatched, input)
 	}
 	for _, path := range t.plan.spec.Private {
-		if paths.Overlaps(path, shared.Read) && !paths.Overlaps(path, unwatched) && !(slices.Contains(t.plan.marked, path) && t.speaksUnopened(path)) {
+		switch {
+		case !paths.Overlaps(path, shared.Read), paths.Overlaps(path, unwatched):
+		case slices.Contains(t.plan.marked, path) && t.speaksUnopened(path):
+		default:
 			reach.Watched = append(reach.Watched, path)
 		}
 	}

@@ -184,7 +184,7 @@ func (t *task) release(how string) (unasked []string) {
 	if t.Task == nil {
 		return nil
 	}
-	t.toolUse.end()
+	t.end()
 	for _, closer := range slices.Backward(t.closers) {
 		closer()
 	}

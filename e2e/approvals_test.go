@@ -180,3 +180,23 @@ func TestSuggestedRulesAllowWhatWasDoneAndNoMore(t *testing.T) {
 	o.run("", "why", "https://api.test/repos/me", "--tainted").prints("ask", "does not hold for a tainted task")
 	o.run("", "why", "DELETE", "https://api.test/issues").prints("ask")
 }
+
+func TestACallBehindAPendingOneIsPendingToo(t *testing.T) {
+	o := newOwner(t)
+	o.world(`ask_timeout = "200ms"`)
+	s := o.shell()
+	s.run(`gatehouse call browser.open '{"url": "https://teapots.test/"}'`).prints(`"status":"pending"`)
+	s.run("gatehouse call browser.snapshot").prints(`"status":"pending"`)
+	o.approve(o.asked("fetch", "teapots.test"))
+	s.run("gatehouse call browser.snapshot").prints("Blue teapot")
+}
+
+func TestARuleCanNameAClass(t *testing.T) {
+	o := newOwner(t)
+	o.configure(`rule = [{tool = "mail.*", class = "write", then = "deny"}, {host = "a.test", class = "fetch", then = "allow"}]`)
+	for action, verdict := range map[string]string{"mail.read": "allow", "mail.send": "deny", "mail.move": "deny", "GET https://a.test/": "allow", "PUT https://a.test/": "ask"} {
+		if got := o.run("", append([]string{"why"}, strings.Fields(action)...)...).succeeds(); !strings.HasPrefix(got, verdict) {
+			t.Errorf("%s: %s", action, got)
+		}
+	}
+}

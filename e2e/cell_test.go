@@ -30,7 +30,7 @@ func TestOnlyANamedProfileKeepsItsHome(t *testing.T) {
 }
 
 func TestRunningInTheHomeFolderDoesNotShowIt(t *testing.T) {
-	everyOwner(t, func(t *testing.T, o *owner) {
+	everyOwner(t, func(_ *testing.T, o *owner) {
 		o.write(o.user+"/diary", "canary")
 		o.work = o.user
 		o.sh("cat diary").omits("canary").prints("too much to share")

@@ -1,6 +1,7 @@
 package opens
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -32,7 +33,7 @@ func markMounts(fd int, target Target) (source, error) {
 	}
 	for _, m := range mounts {
 		err := unix.FanotifyMark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_MOUNT|unix.FAN_MARK_DONT_FOLLOW, unix.FAN_OPEN|unix.FAN_ONDIR, unix.AT_FDCWD, root+m.Mountpoint)
-		if err != nil && err != unix.ENOENT { //nolint:errorlint // a bare errno; what another mount covers cannot be opened
+		if err != nil && !errors.Is(err, unix.ENOENT) { // what another mount covers cannot be opened
 			return nil, &os.PathError{Op: "watch", Path: m.Mountpoint, Err: err}
 		}
 	}

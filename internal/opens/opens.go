@@ -146,5 +146,5 @@ func (w *Watch) end() {
 	_ = unix.EpollCtl(w.set.fd, unix.EPOLL_CTL_DEL, w.fd, nil) // it may never have been added
 	delete(w.set.watches, int32(w.fd))
 	w.set.active.Add(-1)
-	go unix.Close(w.fd) //nolint:errcheck // the kernel takes some milliseconds over it
+	go unix.Close(w.fd) // the kernel takes some milliseconds over it
 }

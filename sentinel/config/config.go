@@ -28,6 +28,8 @@ type Profile struct {
 	Secrets []string
 	// Read, Write and Private are absolute paths, and Hide are patterns.
 	Read, Write, Private, Hide []string
+	// RootFiles hold the extra CAs that Policy trusts.
+	RootFiles []string
 	// Sources are the files and folders that the profile was read from, or that
 	// were looked for. A task that could write one could change the policy.
 	Sources []string

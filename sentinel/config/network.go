@@ -23,6 +23,7 @@ func (b *builder) addRoots(text string) error {
 	if err != nil {
 		return fmt.Errorf("%w; give the path of a file of PEM certificates", err)
 	}
+	b.profile.RootFiles = append(b.profile.RootFiles, path)
 	if b.settings.Roots == nil {
 		if b.settings.Roots, err = x509.SystemCertPool(); err != nil {
 			return err

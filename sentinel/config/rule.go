@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/gatehouse/gatehouse/internal/spelling"
+	"github.com/gatehouse/gatehouse/proto"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
@@ -20,6 +21,7 @@ type ruleTable struct {
 	Methods *[]string `toml:"methods"`
 	Path    *string   `toml:"path"`
 	Tool    *string   `toml:"tool"`
+	Class   *string   `toml:"class"`
 	Program *string   `toml:"program"`
 
 	Branches  *[]string `toml:"branches"`
@@ -64,14 +66,19 @@ func (b *builder) rule(f *file, i int) (rule policy.Rule, err error) {
 	if field, err := table.addContent(&rule); err != nil {
 		return rule, f.at(key+"."+field, err)
 	}
+	if table.Class != nil {
+		if rule.Class = proto.Class(strings.ToLower(strings.TrimSpace(*table.Class))); !rule.Class.Valid() {
+			return rule, f.at(key+".class", fmt.Errorf("%q is not a class; use one of %v", *table.Class, proto.Classes()))
+		}
+	}
 	if table.Program != nil {
 		if rule.Program = strings.TrimSpace(*table.Program); rule.Program == "" || len(rule.Program) > 63 || strings.ContainsAny(rule.Program, "/* ") {
 			return rule, f.at(key+".program", fmt.Errorf("%q is not a program's file name; write it like \"ssh\", with no folder, pattern or arguments", rule.Program))
 		}
 	}
 	switch {
-	case table.Program != nil && (table.Host != nil || table.Tool != nil || rule.Then == policy.Allow):
-		err = errors.New("a rule for a program can only ask or deny, and has no host or tool; make these two rules")
+	case table.Program != nil && (table.Host != nil || table.Tool != nil || table.Class != nil || rule.Then == policy.Allow):
+		err = errors.New("a rule for a program can only ask or deny, and has no other condition; make these two rules")
 	case table.Host == nil && table.Tool == nil && table.Program == nil:
 		err = errors.New("the rule has neither a host nor a tool; add one")
 	case table.Host == nil && (table.Methods != nil || table.Path != nil):

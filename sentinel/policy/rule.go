@@ -28,6 +28,9 @@ type Rule struct {
 	Path string
 	// Tool is a name, or a pattern such as "mail.*".
 	Tool string
+	// Class bounds an allow rule to that class and milder ones, and an ask or a
+	// deny rule to that class and further ones.
+	Class proto.Class
 	// Program is a file name. A rule with one has no other condition.
 	Program string
 
@@ -64,6 +67,8 @@ func (r *compiled) matches(a *Action, path *readings) bool {
 	switch {
 	case r.Program != "":
 		return r.Program == a.Program
+	case r.Class != "" && (r.Then == Allow && !r.Class.AtLeast(a.Class) || r.Then != Allow && !a.Class.AtLeast(r.Class)):
+		return false
 	case r.Tool != "" && !MatchTool(r.Tool, a.Tool):
 		return false
 	case r.Host.IsZero():
