@@ -35,34 +35,30 @@ func approvalsCommand() *cobra.Command {
 }
 
 // printQuestion shows all of an action, since that is what a yes is bound to.
-// Only Gatehouse's own words start at the margin or stand left of the bar.
+// Every line of the action starts with a bar, so none can pass for Gatehouse's own.
 func printQuestion(out io.Writer, q sentinel.Question) {
 	fmt.Fprintf(out, "%s  %s  %s\n", q.ID, q.Class, visible.Line(q.Summary))
-	field := func(label, value string) {
-		if value == "" {
-			return
-		}
-		for line := range strings.Lines(visible.Text(value)) {
-			fmt.Fprintf(out, "  %-14s | %s\n", visible.Line(label), strings.TrimSuffix(line, "\n"))
+	width := 0
+	for _, detail := range q.Details {
+		width = max(width, min(len(detail.Label), 24))
+	}
+	for _, detail := range q.Details {
+		label := visible.Line(detail.Label)
+		for line := range strings.Lines(cmp.Or(visible.Text(detail.Value), "\n")) {
+			fmt.Fprintf(out, "  | %-*s  %s\n", width, label, strings.TrimSuffix(line, "\n"))
 			label = ""
 		}
 	}
-	for _, detail := range q.Details {
-		field(detail.Label, detail.Value)
+	say := func(shown bool, text string) {
+		if shown {
+			fmt.Fprintln(out, "  "+visible.Line(text))
+		}
 	}
-	field("Asked by", visible.Line(fmt.Sprintf("%s in %s", cmp.Or(q.Process, q.Command), q.Task)))
-	why := q.Why
-	if q.Taint != "" {
-		why += "; this task " + q.Taint
-	}
-	field("Asked because", visible.Line(why))
-	field("Agent's claim", visible.Line(q.Claim))
-	if q.Alike > 0 {
-		field("Also waiting", fmt.Sprintf("%d like requests", q.Alike))
-	}
-	if q.Covers != "" {
-		field("With --scope", visible.Line("also allows "+q.Covers))
-	}
+	say(true, fmt.Sprintf("Asked by %s in %s, since %s.", cmp.Or(q.Process, q.Command), q.Task, q.Why))
+	say(q.Taint != "", "This task is tainted: it "+q.Taint+".")
+	say(q.Claim != "", fmt.Sprintf("The agent claims: %q", q.Claim))
+	say(q.Alike > 0, fmt.Sprintf("%d like requests wait behind it.", q.Alike))
+	say(q.Covers != "", "With --scope, a yes also allows "+q.Covers+".")
 	fmt.Fprintf(out, "  gatehouse approve %s    or    gatehouse deny %[1]s\n\n", q.ID)
 }
 

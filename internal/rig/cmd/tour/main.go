@@ -97,9 +97,9 @@ func (t tour) run(ctx context.Context) error {
 	fmt.Println("\n$ gatehouse log")
 	err = t.command("log").Run()
 	fmt.Printf("\nOrders at the shop: %d. Mails sent: %d.\n", len(world.Shop.Orders()), len(world.Mail.Sent()))
-	fmt.Printf("The agent never saw the token %s, the code %s or the reset link.\n", world.Token, world.Code)
+	fmt.Printf("Search the agent's output above for the real token %s, the code %s or the reset link's %s.\n", world.Token, world.Code, world.ResetToken)
 	for _, card := range world.Stripe.Cards() {
-		fmt.Printf("Nor the card %s, which is now %s.\n", card.Number, card.Status)
+		fmt.Printf("Or for the card %s, which is now %s.\n", card.Number, card.Status)
 	}
 	return err
 }
