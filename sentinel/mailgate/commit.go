@@ -109,12 +109,7 @@ func (g *Gate) File(ctx context.Context, filing proto.Filing) error {
 		uids.AddNum(imap.UID(uid))
 	}
 	if filing.MoveTo != "" {
-		// The library would fall back on EXPUNGE, which also takes whatever else is marked as deleted.
-		if caps := client.Caps(); !caps.Has(imap.CapMove) && !caps.Has(imap.CapUIDPlus) {
-			return errors.New("the server cannot move mail safely")
-		}
-		_, err := client.Move(uids, filing.MoveTo).Wait()
-		return fate(err)
+		return move(client, uids, filing.MoveTo)
 	}
 	for name, set := range filing.Flags {
 		change := imap.StoreFlags{Op: imap.StoreFlagsDel, Silent: true, Flags: []imap.Flag{flagNamed(name)}}
@@ -124,6 +119,26 @@ func (g *Gate) File(ctx context.Context, filing proto.Filing) error {
 		if err := client.Store(uids, &change, nil).Close(); err != nil {
 			return fate(err)
 		}
+	}
+	return nil
+}
+
+// move does without the library's stand-in for MOVE, which deletes the
+// originals before it has heard whether they were copied.
+func move(client *imapclient.Client, uids imap.UIDSet, folder string) error {
+	switch caps := client.Caps(); {
+	case caps.Has(imap.CapMove):
+		_, err := client.Move(uids, folder).Wait()
+		return fate(err)
+	case !caps.Has(imap.CapUIDPlus): // a plain EXPUNGE also takes whatever else is marked as deleted
+		return errors.New("the server cannot move mail safely")
+	}
+	if _, err := client.Copy(uids, folder).Wait(); err != nil {
+		return fate(err)
+	}
+	deleted := imap.StoreFlags{Op: imap.StoreFlagsAdd, Silent: true, Flags: []imap.Flag{imap.FlagDeleted}}
+	if client.Store(uids, &deleted, nil).Close() != nil || client.UIDExpunge(uids).Close() != nil {
+		return ErrUnknown // the copies are there
 	}
 	return nil
 }
