@@ -119,7 +119,9 @@ func TestCalendarCases(t *testing.T) {
 	const meeting = `{"title": "Tea", "start": "2027-03-09T15:00Z", "end": "2027-03-09T16:00Z", "attendees": ["desk@shop.test"]}`
 	tea := resultOf[struct{ ID string }](s.call("calendar.create", meeting).approved("write", "sends mail to desk@shop.test", "Account: "+errand.Address)).ID
 	s.call("calendar.delete", `{"id": "`+tea+`"}`).approved("write", "sends mail to desk@shop.test").ends(proto.OK)
-	s.call("calendar.update", `{"id": "`+lunch+`", "attendees": ["desk@shop.test"]}`).ends(proto.Error, "holds a code")
+	for _, change := range []string{`"attendees": ["desk@shop.test"]`, `"location": "482912 482913"`, `"description": ""`} {
+		s.call("calendar.update", `{"id": "`+lunch+`", `+change+`}`).ends(proto.Error, "holds a code")
+	}
 	s.call("calendar.answer", `{"id": "`+lunch+`", "answer": "declined"}`).approved("write", "sends mail to kitchen@office.test", "482913").ends(proto.OK)
 	s.call("calendar.search", `{"from": "2027-03-15", "query": "lunch"}`).ends(proto.OK, `"answer":"declined"`, `"busy":false`)
 	o.configure(world.Config(rule("calendar.*", "allow") + rule("mail.send", "deny")))

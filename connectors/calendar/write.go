@@ -103,11 +103,20 @@ func update(ctx context.Context, call *connectors.Call, args updateArgs) (writeR
 		if args.Start != "" && event == s.master() && exceptions {
 			return connectors.Fail("Moving this series would undo its changed or cancelled occurrences; move one occurrence, or ask the owner.", nil)
 		}
-		if _, hadSecret := show(event, ""); hadSecret && (args.Attendees != nil || args.Title != nil) {
-			return connectors.Fail("The event holds a code or a sign-in link, so only the owner can retitle it or invite others to it.", nil)
+		// New words could take away what marks a code as one, or test guesses at it.
+		if holdsSecret(file.Data) && (args.Attendees != nil || cmp.Or(args.Title, args.Location, args.Description) != nil) {
+			return connectors.Fail("The event holds a code or a sign-in link, so only the owner can change its words or invite others to it.", nil)
 		}
 		revise(event)
 		return args.apply(file.Data, event, call.Settings.Account)
+	})
+}
+
+// holdsSecret looks at every occurrence, since an invitation to a series carries them all.
+func holdsSecret(file *ical.Calendar) bool {
+	return slices.ContainsFunc(file.Events(), func(event ical.Event) bool {
+		_, hadSecret := show(event.Component, "")
+		return hadSecret
 	})
 }
 

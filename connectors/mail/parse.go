@@ -3,6 +3,7 @@ package mail
 import (
 	"bytes"
 	"io"
+	"mime"
 	"slices"
 	"strings"
 	"time"
@@ -112,7 +113,7 @@ func (l *letter) mendHeader(raw []byte) io.Reader {
 }
 
 func (l *letter) readHeader(header mail.Header) {
-	l.Subject, _ = header.Subject() // undecoded, if the charset is unknown
+	l.Subject = decodeWords(header.Get("Subject"))
 	l.From = strings.Join(addresses(header, "From"), ", ")
 	l.To, l.Cc, l.ReplyTo = addresses(header, "To"), addresses(header, "Cc"), addresses(header, "Reply-To")
 	l.author, l.answerTo, l.addressees, l.copied = bare(header, "From"), bare(header, "Reply-To"), bare(header, "To"), bare(header, "Cc")
@@ -134,6 +135,22 @@ func (l *letter) readHeader(header mail.Header) {
 	}
 }
 
+// decodeWords guesses at a charset that it does not know, since the filter
+// cannot see into a word that stays in base64, and an agent can.
+func decodeWords(value string) string {
+	decoder := mime.WordDecoder{CharsetReader: func(name string, in io.Reader) (io.Reader, error) {
+		if decoded, err := message.CharsetReader(name, in); err == nil {
+			return decoded, nil
+		}
+		content, err := io.ReadAll(in)
+		return bytes.NewReader(guessCharset(content, "text/plain")), err
+	}}
+	if text, err := decoder.DecodeHeader(value); err == nil {
+		return text
+	}
+	return value
+}
+
 func bare(header mail.Header, key string) (list []string) {
 	parsed, _ := header.AddressList(key) // nobody can be answered at a broken one
 	for _, a := range parsed[:min(len(parsed), maxParts)] {
@@ -145,11 +162,10 @@ func bare(header mail.Header, key string) (list []string) {
 func addresses(header mail.Header, key string) (list []string) {
 	parsed, err := header.AddressList(key)
 	if err != nil {
-		text, _ := header.Text(key) // undecoded, if the charset is unknown
-		return []string{text}
+		return []string{decodeWords(header.Get(key))}
 	}
 	for _, a := range parsed[:min(len(parsed), maxParts)] {
-		switch {
+		switch a.Name = decodeWords(a.Name); { // many programs encode a name and then quote it
 		case a.Name == "":
 			list = append(list, a.Address)
 		case strings.ContainsAny(a.Name, `<>@,"`): // a name that poses as an address

@@ -22,6 +22,7 @@ func samples() []struct{ name, raw, want string } {
 		{"no charset", "\ncaf\xe9", `"" "café" [] false`},
 		{"charset in the HTML", html + "<meta charset=windows-1251>\xc4\xe0", `"" "Да" [] false`},
 		{"unknown charset", "Content-Type: text/plain; charset=x-none\n\nHello", `"" "Hello" [] false`},
+		{"a subject in an unknown charset", "Subject: =?x-none?B?WW91ciBPVFAgaXMgNDgyOTEz?=\n\nHi", `"Your OTP is ` + note + `" "Hi" [] false`},
 		{"HTML", html + `<title>x</title><style>p{}</style><h1>Hi &amp;
 			bye</h1><p>See <a href="https://shop.test/a?b=1&amp;c">the <b>shop</b></a>, or <a href="https://shop.test/">https://shop.test/</a><br>now
 			<table><tr><td>Tea<td>$5<tr><td><img alt="Pot"><td>$9</table><ul><li>a<li>b</ul><script>alert(1)</script>`,
@@ -54,6 +55,9 @@ func TestParse(t *testing.T) {
 	}
 	if got := parse([]byte("From: \"bank@bank.test\" <other@shop.test>\n\n"), false).From; got != `"bank@bank.test" <other@shop.test>` {
 		t.Errorf("a name that poses as an address reads %s", got)
+	}
+	if got := parse([]byte("From: \"=?UTF-8?Q?Caf=C3=A9?=\" <desk@shop.test>\n\n"), false).From; got != "Café <desk@shop.test>" {
+		t.Errorf("an encoded name in quotes reads %s", got)
 	}
 }
 

@@ -31,7 +31,7 @@ func (l *letter) readPart(entity *message.Entity, depth int) body {
 		return l.readParts(parts, kind == "multipart/alternative", depth+1)
 	}
 	if kind != "text/plain" && kind != "text/html" || strings.HasPrefix(disposition, "attachment") || !decodable(entity.Header) {
-		l.readAttachment(entity, attachment{Name: name, Type: kind}, depth)
+		l.readAttachment(entity, attachment{Name: decodeWords(name), Type: kind}, depth)
 		return body{}
 	}
 	content, err := io.ReadAll(entity.Body)
