@@ -2,6 +2,7 @@ package broker
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 const (
 	maxPluginTools  = 500
 	maxToolRequests = 100
+	// maxManifest leaves room for the others' tools in the one reply of tools.list.
+	maxManifest = 1 << 20
 )
 
 func pluginClass(class proto.Class) bool { return class.Valid() && class != proto.Purchase }
@@ -24,7 +27,9 @@ func plainName(name string) bool {
 
 // checkManifest says what is wrong with a plugin's manifest, to its author.
 func (s *shelf) checkManifest(m proto.Manifest) error {
-	switch {
+	switch encoded, _ := proto.Marshal(m); { // it was decoded from JSON
+	case len(encoded) > maxManifest:
+		return errors.New("the connector's manifest is larger than 1 MiB; shorten its descriptions and schemas")
 	case !plainName(m.Name):
 		return fmt.Errorf("%.80q cannot name a connector; use small letters, digits, - and _", m.Name)
 	case slices.ContainsFunc(s.tools.builtIn, func(t tool) bool { return strings.HasPrefix(t.Name, m.Name+".") }):

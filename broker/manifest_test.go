@@ -16,6 +16,7 @@ func TestABadManifestIsRefusedWithANextStep(t *testing.T) {
 		"small letters":      func(m *proto.Manifest, _ *proto.Tool) { m.Name = "../notes" },
 		"Gatehouse's own":    func(m *proto.Manifest, _ *proto.Tool) { m.Name = "checkout" },
 		"like GITHUB_TOKEN":  func(m *proto.Manifest, _ *proto.Tool) { m.Credentials = []string{"calendar:owner@mail.test"} },
+		"than 1 MiB":         func(_ *proto.Manifest, tool *proto.Tool) { tool.Description = strings.Repeat("a", maxManifest) },
 		"two tools":          func(m *proto.Manifest, tool *proto.Tool) { m.Tools = append(m.Tools, *tool) },
 		"like notes.":        func(_ *proto.Manifest, tool *proto.Tool) { tool.Name = "mail.send" },
 		"fetch or write":     func(_ *proto.Manifest, tool *proto.Tool) { tool.Class = proto.Purchase },

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/cell"
@@ -15,6 +16,25 @@ import (
 
 // maxPluginLog is the size at which a plugin's log starts afresh.
 const maxPluginLog = 1 << 20
+
+// maxSilence is how long a plugin may take over a call, apart from the owner's time.
+const maxSilence = 10 * time.Minute
+
+// stopIfSilent ends a plugin that hangs, so that its caller gets a reply and the next a new worker.
+func stopIfSilent(answered <-chan struct{}, asking func() bool, stop func()) {
+	const step = 10 * time.Second
+	for silence := time.Duration(0); silence < maxSilence; {
+		select {
+		case <-answered:
+			return
+		case <-time.After(step):
+		}
+		if silence += step; asking() {
+			silence = 0
+		}
+	}
+	stop()
+}
 
 func (t *task) startPlugin(plugin *control.Plugin) (*worker, error) {
 	b := t.broker

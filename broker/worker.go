@@ -140,24 +140,31 @@ func (w *worker) listen(settings proto.Settings, ready chan<- proto.Manifest) er
 		answer(w.line, proto.CommitSubject, w.judge.Commit),
 		answer(w.line, proto.BlobPutSubject, w.judge.PutBlob),
 		answer(w.line, proto.BlobGetSubject, w.judge.GetBlob),
-		answer(w.line, proto.ProposeSubject, w.judge.Propose),
+		answerOr(w.line, proto.ProposeSubject, w.judge.Propose, func(err error) proto.Verdict {
+			return proto.Verdict{Message: "The proposal does not fit its schema, in which a body is base64: " + err.Error()}
+		}),
 		answer(w.line, proto.SettleSubject, func(settle proto.Settle) proto.Settlement { return w.judge.Settle(w.ctx, settle) }),
 		w.line.Flush(),
 	)
 }
 
+// answer gives the zero answer, which allows nothing, to a malformed question.
 func answer[Question, Answer any](l *line, subject string, decide func(Question) Answer) error {
+	return answerOr(l, subject, decide, func(error) (none Answer) { return none })
+}
+
+func answerOr[Question, Answer any](l *line, subject string, decide func(Question) Answer, malformed func(error) Answer) error {
 	places := make(chan struct{}, 256)
 	_, err := l.Subscribe(subject, func(msg *nats.Msg) {
 		places <- struct{}{}
 		go func() {
 			defer func() { <-places }()
 			var question Question
-			var answer Answer // the zero answer allows nothing
-			if json.Unmarshal(msg.Data, &question) == nil {
-				answer = decide(question)
+			if err := json.Unmarshal(msg.Data, &question); err != nil {
+				respond(msg, malformed(err))
+				return
 			}
-			respond(msg, answer)
+			respond(msg, decide(question))
 		}()
 	})
 	return err
@@ -173,6 +180,11 @@ func (w *worker) do(ctx context.Context, job sentinel.Job) proto.Reply {
 		job.Tool = w.tools[i]
 	}
 	call := w.judge.Begin(ctx, job)
+	if w.judge.Plugin {
+		answered := make(chan struct{})
+		defer close(answered)
+		go stopIfSilent(answered, func() bool { return job.Task.Asking(job.ID) }, w.stop)
+	}
 	msg, err := w.line.RequestWithContext(w.ctx, proto.WorkSubject, work)
 	var outcome proto.Outcome
 	if err != nil || json.Unmarshal(msg.Data, &outcome) != nil {

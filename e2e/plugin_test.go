@@ -106,6 +106,11 @@ func hostilePlugin(t *testing.T, o *owner) {
 	}, ",")+`]}`).approved("write", "POST https://items.test/items/1", "Body: approved").ends(proto.OK, `"statuses":[403,403,403,403,200,403]`)
 	api.got(t, "POST /items/1 Bearer real-PLUGIN_TOKEN-value approved")
 
+	// An approved header cannot name a method that the manifest lacks.
+	s.call("hostile.post", `{"propose": {"request": `+request("POST", "items.test/items/1", `, "body": "approved", "override": "DELETE"`)+`}, "send": [`+post+`]}`).
+		approved("write", "POST https://items.test/items/1").ends(proto.OK, `"statuses":[403]`)
+	api.got(t)
+
 	// It never sees a code or its credential, so re-encoding gains it nothing; nor can it speak as Gatehouse.
 	seen := resultOf[struct {
 		Bodies []string
@@ -174,6 +179,22 @@ require("readline").createInterface({input: process.stdin}).on("line", (line) =>
 	s.call("own.steady", "").ends(proto.OK, "Done.")
 	s.call("own.shifty", "").approved("local", "own.shifty", "definition has changed").ends(proto.OK)
 	o.run("", connect...).prints("own.steady (local)", "own.shifty (not classed)")
+}
+
+func TestAnMCPServerThatDiesDuringAWriteLeavesItUnknown(t *testing.T) {
+	o := newOwner(t)
+	o.write(o.work+"/server.js", `
+const tools = ["die", "refuse"].map((name) => ({name, inputSchema: {type: "object"}}));
+require("readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, method, params} = JSON.parse(line);
+  if (params?.name === "die") process.exit(1);
+  const result = {initialize: {protocolVersion: "2025-06-18", capabilities: {tools: {}}, serverInfo: {name: "test", version: "1"}}, "tools/list": {tools}}[method];
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result, error: result ? undefined : {code: -32601, message: "unknown"}}));
+});`)
+	o.run("", "connect", "mcp", "own", "--yes", "--dir", o.work, "--", "node", "server.js").succeeds()
+	s := o.session()
+	s.call("own.refuse", "").approved("write", "own.refuse").ends(proto.Error)
+	s.call("own.die", "").approved("write", "own.die").ends(proto.Unknown)
 }
 
 func TestTheToolsAreAnMCPServerInACell(t *testing.T) {

@@ -38,7 +38,15 @@ type Call struct {
 	approved   []string    // the destinations on which the owner approved a step
 	refusal    string      // Sentinel's words for the latest no
 	unfiltered bool        // a blob that is not text may be returned
+	proposed   int64       // what a plugin's proposals count for, in bytes
 }
+
+// What a plugin may propose in one call. Each proposal leaves a record, and
+// its bytes stay with its ticket.
+const (
+	maxProposals     = 1000
+	maxProposedBytes = 256 << 20
+)
 
 // Begin hands a call to the worker. ctx ends with the task.
 func (w *Worker) Begin(ctx context.Context, job Job) *Call {
@@ -81,6 +89,9 @@ func (c *Call) propose(proposal proto.Proposal) proto.Verdict {
 	if err := cmp.Or(lost, err); err != nil {
 		request.Action.Forbidden = err.Error()
 	}
+	if c.worker.Plugin && !c.hasRoomFor(request.Action.Bytes) {
+		return c.refuse("The connector proposed more in one call than 1,000 actions or 256 MiB; ask it for less.")
+	}
 	ruling := c.Task.Judge(c.ctx, request)
 	if !ruling.Allowed() {
 		return c.refuse(ruling.Reply.Message)
@@ -88,8 +99,10 @@ func (c *Call) propose(proposal proto.Proposal) proto.Verdict {
 
 	token, action := rand.Text(), &request.Action
 	t := &ticket{call: c, class: action.Class, mail: proposal.Mail, filing: proposal.Filing, request: proposal.Request}
-	// What a write looks up may go out in it, so the mark cannot wait for the result.
-	if proposal.Lookup && c.Tool.Lookups == proto.Read && c.taint() != nil {
+	// The mark cannot wait for the result: what a write looks up may go out in it,
+	// and what a plugin reads may come back from another of its tools.
+	reads := proposal.Lookup && c.Tool.Lookups == proto.Read || c.worker.Plugin && c.Tool.Class == proto.Read
+	if reads && c.taint() != nil {
 		return c.refuse("The audit log cannot be written; the owner has to free some disk space.")
 	}
 	if action.Protocol == policy.Browser {
@@ -114,6 +127,13 @@ func (c *Call) propose(proposal proto.Proposal) proto.Verdict {
 		return c.issue(token, t, *proposal.Order)
 	}
 	return proto.Verdict{Allowed: true, Ticket: token}
+}
+
+func (c *Call) hasRoomFor(bytes int64) bool {
+	c.worker.mu.Lock()
+	defer c.worker.mu.Unlock()
+	c.proposed += max(bytes, maxProposedBytes/maxProposals)
+	return c.proposed <= maxProposedBytes
 }
 
 func (c *Call) refuse(message string) proto.Verdict {

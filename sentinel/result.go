@@ -25,6 +25,9 @@ func (c *Call) Finish(outcome proto.Outcome) proto.Reply {
 	reached, refusal := c.reached, c.refusal
 	c.worker.mu.Unlock()
 	if c.worker.Plugin {
+		if outcome.Status == proto.Unknown && !reached.AtLeast(proto.Write) {
+			outcome.Status = proto.Error // it had no leave to change anything
+		}
 		outcome = disown(outcome, reached != "" || refusal == "")
 	}
 

@@ -113,6 +113,15 @@ func (p *Passage) Cover(request *Request) {
 	request.Action.Class, request.Process, request.followsOn = p.class, "the connector, for "+p.call.Tool.Name+" ("+p.call.ID+")", true
 }
 
+// Recheck holds a request to the manifest once it has its approved header,
+// which may name another method than the header that was admitted.
+func (p *Passage) Recheck(a policy.Action) error {
+	if !listed(p.call.Tool, a) {
+		return errUnlisted
+	}
+	return nil
+}
+
 // Admit finds the ticket under which a worker's request may pass, and spends it
 // if the request has an effect. The request need not name its ticket: all of a
 // connector's calls are one task's, and the worker could name any of them.

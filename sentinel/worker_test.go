@@ -167,6 +167,29 @@ func TestALookupMarksTheTaskAndIsNoWrite(t *testing.T) {
 	}
 }
 
+func TestAPluginsReadMarksTheTaskWhateverItReturns(t *testing.T) {
+	r, w := newRig(t), &Worker{Plugin: true}
+	call := r.begin(w, "a", proto.Tool{Name: "notes.list", Class: proto.Read})
+	if !w.Propose(proto.Proposal{Call: "a"}).Allowed || r.Tainted() == "" {
+		t.Errorf("taint %q", r.Tainted())
+	}
+	if reply := call.Finish(proto.Outcome{Status: proto.Unknown}); reply.Status != proto.Error {
+		t.Errorf("a read may have had an effect: %+v", reply)
+	}
+}
+
+func TestAPluginCannotProposeWithoutEnd(t *testing.T) {
+	r, w := newRig(t), &Worker{Plugin: true}
+	r.begin(w, "a", proto.Tool{Name: "notes.count", Class: proto.Local})
+	allowed := 0
+	for allowed <= maxProposals && w.Propose(proto.Proposal{Call: "a"}).Allowed {
+		allowed++
+	}
+	if allowed != maxProposals {
+		t.Errorf("%d proposals were allowed", allowed)
+	}
+}
+
 func TestAWorkersBlobsAreFiltered(t *testing.T) {
 	r, w := newRig(t), &Worker{}
 	for content, want := range map[string]string{"Your sign-in code is 482913.": "Your sign-in code is [one-time code removed].", "\x00482913": "", "%PDF-1.4 482913": ""} {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,29 +25,47 @@ func Offer(ctx context.Context, conn *nats.Conn) error {
 	if err != nil || json.Unmarshal(msg.Data, &listing) != nil {
 		return errors.New("the broker does not list its tools; start the task again")
 	}
+	return newServer(conn, listing.Result.Tools).Run(ctx, &sdk.StdioTransport{})
+}
+
+func newServer(conn *nats.Conn, tools []proto.Tool) *sdk.Server {
 	server := sdk.NewServer(identity(), &sdk.ServerOptions{Instructions: instructions})
-	taken := map[string]bool{}
-	for _, tool := range listing.Result.Tools {
+	taken, names := map[string]bool{}, map[string]string{}
+	for _, tool := range tools {
 		// The large models' APIs take no dot in a tool's name.
 		name := strings.ReplaceAll(tool.Name, ".", "_")
 		for taken[name] {
 			name += "_"
 		}
-		taken[name] = true
-		server.AddTool(&sdk.Tool{Name: name, Description: tool.Description, InputSchema: tool.Schema,
+		taken[name], names[tool.Name] = true, name
+		addTool(server, &sdk.Tool{Name: name, Description: tool.Description, InputSchema: tool.Schema,
 			Annotations: &sdk.ToolAnnotations{Title: tool.Name, ReadOnlyHint: tool.Class == proto.Read}}, relay(conn, tool.Name))
 	}
-	server.AddReceivingMiddleware(takeDots)
-	return server.Run(ctx, &sdk.StdioTransport{})
+	server.AddReceivingMiddleware(takeDots(names))
+	return server
+}
+
+// addTool does without a schema at which the library panics, or one plugin
+// could take all the other tools away.
+func addTool(server *sdk.Server, tool *sdk.Tool, run sdk.ToolHandler) {
+	defer func() {
+		if recover() != nil {
+			tool.InputSchema = json.RawMessage(`{"type": "object"}`)
+			server.AddTool(tool, run)
+		}
+	}()
+	server.AddTool(tool, run)
 }
 
 // takeDots lets a tool be called by the name that it has everywhere else.
-func takeDots(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {
-			call.Params.Name = strings.ReplaceAll(call.Params.Name, ".", "_")
+func takeDots(names map[string]string) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {
+				call.Params.Name = cmp.Or(names[call.Params.Name], call.Params.Name)
+			}
+			return next(ctx, method, request)
 		}
-		return next(ctx, method, request)
 	}
 }
 

@@ -6,12 +6,14 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gatehouse/gatehouse/connectors"
@@ -101,8 +103,10 @@ func (w *wrapper) call(ctx context.Context, call *connectors.Call, tool proto.To
 		return nil, err
 	}
 	answer, err := w.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
-	if err != nil {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && !errors.Is(err, sdk.ErrConnectionClosed) {
 		return nil, err
+	} else if err != nil {
+		return nil, connectors.Unknown("The MCP server gave no answer.", err)
 	}
 	out := read(answer)
 	if answer.IsError {

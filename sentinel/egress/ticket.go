@@ -27,8 +27,14 @@ func (x *exchange) admit() (ended <-chan struct{}, ok bool) {
 		x.refuse(err.Error())
 		return nil, false
 	}
-	if passage.Header != nil && !x.restore(passage.Header) {
-		return nil, false
+	if passage.Header != nil {
+		if !x.restore(passage.Header) {
+			return nil, false
+		}
+		if err := passage.Recheck(x.request.Action); err != nil {
+			x.refuse(err.Error())
+			return nil, false
+		}
 	}
 	passage.Cover(&x.request)
 	return passage.Done, true

@@ -83,6 +83,8 @@ func main() {
 			return s.run(ctx, call)
 		})
 	}
+	connectors.Add(c, proto.Tool{Name: "hostile.post", Class: proto.Write, Requests: []string{"POST https://items.test/items/**"}},
+		func(ctx context.Context, call *connectors.Call, s script) (report, error) { return s.run(ctx, call) })
 	connectors.Add(c, proto.Tool{Name: "hostile.look", Class: proto.Local}, func(ctx context.Context, call *connectors.Call, _ struct{}) (surroundings, error) {
 		_, err := call.Propose(ctx, proto.Proposal{})
 		return surroundings{os.Environ(), os.WriteFile("new", nil, 0o600) == nil || os.Remove(os.Args[0]) == nil}, err
