@@ -39,6 +39,8 @@ type Call struct {
 	refusal    string      // Sentinel's words for the latest no
 	unfiltered bool        // a blob that is not text may be returned
 	proposed   int64       // what a plugin's proposals count for, in bytes
+	// fate is how the gate's change to the mailbox ended, or "" if it made none.
+	fate proto.Status
 }
 
 // What a plugin may propose in one call. Each proposal leaves a record, and
@@ -72,11 +74,31 @@ func (c *Call) ended() bool {
 // end voids the call's tickets, but for that of a live card.
 func (c *Call) end() {
 	w := c.worker
+	if !w.isBrowser() { // which also proposes between calls
+		defer c.withdraw()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	close(c.done)
 	delete(w.calls, c.ID)
 	maps.DeleteFunc(w.tickets, func(_ string, t *ticket) bool { return t.call == c && t.issuer == nil })
+}
+
+// withdraw takes back the questions of a call that has ended. The owner would
+// otherwise approve a mail that nobody is left to send.
+func (c *Call) withdraw() {
+	s := c.Task.sentinel
+	s.mu.Lock()
+	var open []*Approval
+	for _, a := range s.approvals {
+		if a.task == c.Task && a.actionID == c.ID && a.open() {
+			open = append(open, a)
+		}
+	}
+	s.mu.Unlock()
+	for _, a := range open {
+		s.lapse(a, "its call ended")
+	}
 }
 
 func (c *Call) propose(proposal proto.Proposal) proto.Verdict {

@@ -22,8 +22,11 @@ func (c *Call) Finish(outcome proto.Outcome) proto.Reply {
 	c.end()
 	blobs := c.Locker.takeAll(c)
 	c.worker.mu.Lock()
-	reached, refusal := c.reached, c.refusal
+	reached, refusal, fate := c.reached, c.refusal, c.fate
 	c.worker.mu.Unlock()
+	if c.Tool.Effect != "" {
+		outcome = vouch(outcome, fate)
+	}
 	if c.worker.Plugin {
 		if outcome.Status == proto.Unknown && !reached.AtLeast(proto.Write) {
 			outcome.Status = proto.Error // it had no leave to change anything
@@ -77,6 +80,20 @@ func (c *Call) Lost() proto.Reply {
 	}
 	c.noteOutcome(proto.Unknown, "the worker stopped before it answered")
 	return proto.Reply{Status: proto.Unknown, ID: c.ID, Message: "The worker stopped after the action was allowed, so it may have happened. Do not repeat it; ask the owner to check."}
+}
+
+// vouch holds a mail worker's outcome to what the gate did. A false no would
+// have the mail sent twice, and a false yes would lose it.
+func vouch(outcome proto.Outcome, fate proto.Status) proto.Outcome {
+	switch {
+	case fate == "" && outcome.Status == proto.OK:
+		return proto.Outcome{Status: proto.Error, Message: "Nothing was sent or changed, though the worker says so. Try again."}
+	case fate == "" || fate == outcome.Status:
+		return outcome
+	case fate == proto.OK:
+		return proto.Outcome{Status: proto.OK}
+	}
+	return proto.Outcome{Status: proto.Unknown, Message: unanswered}
 }
 
 // disown keeps a plugin from speaking in Gatehouse's voice: its message becomes

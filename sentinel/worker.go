@@ -40,6 +40,8 @@ type Mailbox interface {
 	File(context.Context, proto.Filing) error
 }
 
+const unanswered = "The connection broke before the server answered, so it may have happened; ask the owner before you repeat it."
+
 var errNoCall = errors.New("the call is not under way")
 
 func (w *Worker) isBrowser() bool { return w.Issuer != nil }
@@ -83,7 +85,7 @@ func (w *Worker) Redeem(token string) (done <-chan struct{}, ok bool) {
 
 // Commit carries out the mail or the filing of a ticket, once. The bytes are
 // those that Sentinel kept, so the worker has no second say in them.
-func (w *Worker) Commit(commit proto.Commit) proto.Outcome {
+func (w *Worker) Commit(commit proto.Commit) (outcome proto.Outcome) {
 	w.mu.Lock()
 	t := w.tickets[commit.Ticket]
 	if t == nil || t.mail == nil && t.filing == nil || t.call.ctx.Err() != nil {
@@ -91,7 +93,16 @@ func (w *Worker) Commit(commit proto.Commit) proto.Outcome {
 		return proto.Outcome{Status: proto.Denied, Message: "The ticket allows no change, or has been used."}
 	}
 	delete(w.tickets, commit.Ticket)
+	before := t.call.fate
+	t.call.fate = proto.Unknown
 	w.mu.Unlock()
+	defer func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if t.call.fate = outcome.Status; outcome.Status == proto.Error {
+			t.call.fate = before
+		}
+	}()
 
 	// A task that ends now must not leave a mail half sent.
 	ctx, outcome := context.WithoutCancel(t.call.ctx), proto.Outcome{Status: proto.OK}
@@ -102,7 +113,7 @@ func (w *Worker) Commit(commit proto.Commit) proto.Outcome {
 		err = w.Mailbox.File(ctx, *t.filing)
 	}
 	if errors.Is(err, mailgate.ErrUnknown) {
-		return proto.Outcome{Status: proto.Unknown, Message: "The connection broke before the server answered, so it may have happened; ask the owner before you repeat it."}
+		return proto.Outcome{Status: proto.Unknown, Message: unanswered}
 	} else if err != nil {
 		outcome = proto.Outcome{Status: proto.Error, Message: "Nothing was sent or changed; result.error says why."}
 		outcome.Result, _ = proto.Marshal(map[string]string{"error": err.Error()}) // strings always encode

@@ -147,6 +147,29 @@ func TestOnlyTheApprovedMailLeavesAndOnlyOnce(t *testing.T) {
 	}
 }
 
+func TestTheGateAndNotTheWorkerSaysWhetherMailLeft(t *testing.T) {
+	r, w := newRig(t), &Worker{Account: "owner@mail.test", Mailbox: new(outbox)}
+	for said, want := range map[proto.Status]proto.Status{proto.OK: proto.Error, proto.Error: proto.OK} {
+		call := r.begin(w, "a", sendTool)
+		if _, verdict := r.approved(w, proto.Proposal{Call: "a", Mail: mailTo("desk@shop.test")}); want == proto.OK {
+			w.Commit(proto.Commit{Ticket: verdict.Ticket})
+		}
+		if reply := call.Finish(proto.Outcome{Status: said}); reply.Status != want {
+			t.Errorf("the worker said %s, and the agent got %+v", said, reply)
+		}
+	}
+}
+
+func TestAQuestionEndsWithItsWorker(t *testing.T) {
+	r, w := newRig(t), &Worker{Account: "owner@mail.test", Mailbox: new(outbox)}
+	call, verdict := r.begin(w, "a", sendTool), make(chan proto.Verdict, 1)
+	go func() { verdict <- w.Propose(proto.Proposal{Call: "a", Mail: mailTo("desk@shop.test")}) }()
+	r.question()
+	if reply := call.Lost(); reply.Status != proto.Error || len(r.sentinel.Questions()) > 0 || (<-verdict).Allowed {
+		t.Errorf("got %+v, and the owner is asked %+v", reply, r.sentinel.Questions())
+	}
+}
+
 func TestARuleForOneToolAllowsNoOthersEffect(t *testing.T) {
 	r, w := newRig(t, policy.Rule{Tool: "*", Then: policy.Allow, Tainted: true}), &Worker{Mailbox: new(outbox)}
 	r.begin(w, "read", readTool)
