@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -141,6 +142,15 @@ func (in *cellInit) prepare(p *preparation, trees []int) ([]int, error) {
 func (in *cellInit) catchSignals() {
 	caught := make(chan os.Signal, 4)
 	signal.Notify(caught, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+	// glibc's posix_spawn, as in make, leaves its own two signals ignored, and
+	// package signal does not touch them. A zero action is the default one.
+	for _, number := range []uintptr{32, 33} {
+		var action [4]uintptr
+		if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, 0, uintptr(unsafe.Pointer(&action)), 8, 0, 0); errno == 0 && action[0] == 1 {
+			action = [4]uintptr{}
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+		}
+	}
 	go func() {
 		for sig := range caught {
 			if sig == unix.SIGHUP {

@@ -32,7 +32,7 @@ func TestBadArguments(t *testing.T) {
 		"revoke grant_none":                "`gatehouse grants` lists",
 		"kill task_none":                   "`gatehouse tasks` lists",
 		"run":                              "there is no command to run",
-		"run --nonetwork -- true":         `did you mean "--no-network"?`,
+		"run --nonetwork -- true":          `did you mean "--no-network"?`,
 		"run --pids many -- true":          "--pids takes a whole number",
 		"run --memory lots -- true":        `write it like "512M"`,
 		"run --timeout soon -- true":       `write it like "90s"`,
