@@ -32,7 +32,7 @@ test:
 # Peers that are not installed are skipped: bubblewrap, redis-server and redis-tools.
 bench:
 	scripts/offline go test ./e2e -timeout 60m -run '^$$' -bench 'Start$$' -benchtime 200x
-	scripts/offline go test ./e2e -timeout 60m -run '^$$' -bench 'NATS|Redis|Build|Private' -benchtime 9x
+	scripts/offline go test ./e2e -timeout 60m -run '^$$' -bench 'NATS|Redis|Build|Private|Load' -benchtime 9x
 
 lint: $(LINTER)
 	go vet ./...

@@ -25,7 +25,11 @@ func (b *broker) runUnder(parent *task) func(context.Context, control.RunRequest
 		}
 		// A client that has gone shows up in obey, which ends the task.
 		go t.obey(client.Conn)
-		if notices := append(t.plan.notices, t.cell.Notices()...); len(notices) > 0 {
+		notices := append(t.plan.notices, t.cell.Notices()...)
+		if parent == nil {
+			notices = append(notices, b.sentinel.Unknown()...)
+		}
+		if len(notices) > 0 {
 			_ = client.Send(control.RunEvent{Notices: notices})
 		}
 		if t.start() {

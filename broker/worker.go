@@ -154,7 +154,7 @@ func answer[Question, Answer any](l *line, subject string, decide func(Question)
 }
 
 func answerOr[Question, Answer any](l *line, subject string, decide func(Question) Answer, malformed func(error) Answer) error {
-	places := make(chan struct{}, 256)
+	places := make(chan struct{}, maxCalls)
 	_, err := l.Subscribe(subject, func(msg *nats.Msg) {
 		places <- struct{}{}
 		go func() {

@@ -22,6 +22,8 @@ func echo(ctx context.Context, call *connectors.Call, args echoArgs) (string, er
 		return "", err
 	case args.Text == "break":
 		return "", errors.New("words of a server")
+	case args.Text == "panic":
+		panic("words of a server")
 	case args.Text == "flood":
 		return strings.Repeat("x", proto.MaxMessage), nil
 	}
@@ -45,6 +47,7 @@ func TestOutcomes(t *testing.T) {
 		{`{"text":"hello"}`, proto.OK, "", `"account ticket"`},
 		{`{"text":"refuse"}`, proto.Denied, "No.", ""},
 		{`{"text":"break"}`, proto.Error, "result.error", `{"error":"words of a server"}`},
+		{`{"text":"panic"}`, proto.Error, "a fault of its own", ""},
 		{`{"text":"flood"}`, proto.Error, "8 MiB", ""},
 		{`{}`, proto.Error, `"text"`, ""},
 		{`{"text":1}`, proto.Error, "tools.list", ""},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"os"
 	"slices"
 
@@ -58,7 +59,16 @@ func (c *Connector) Serve(ctx context.Context, url string) error {
 	}
 }
 
-func (c *Connector) do(ctx context.Context, call *Call, data []byte) proto.Outcome {
+func (c *Connector) do(ctx context.Context, call *Call, data []byte) (out proto.Outcome) {
+	// One strange mail must not end the calls of every other task.
+	defer func() {
+		if fault := recover(); fault != nil {
+			slog.Error("a tool panicked", "fault", fault, "stack", string(debug.Stack()))
+			if out = outcome(Fail("The tool failed by a fault of its own; the owner can see it in the log of its worker.", nil)); call.tool.Class.AtLeast(proto.Write) {
+				out.Status = proto.Unknown
+			}
+		}
+	}()
 	var work proto.Work
 	if err := json.Unmarshal(data, &work); err != nil {
 		return outcome(err)

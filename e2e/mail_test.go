@@ -131,7 +131,7 @@ func oneRuleEach(s session, world *errand.World) {
 	s.call("mail.move", `{"ids": ["`+id+`"], "folder": "Archive"}`).approved("write", `to "Archive"`, "id@bank.test: Shipped").ends(proto.OK)
 
 	id = s.newest("")
-	s.o.configure(world.Config(rule("mail.[^r]*[^hs]", "deny")))
+	s.o.configure(world.Config(rule("mail.*", "deny") + `class = "write"`))
 	s.call("mail.read", `{"id": "`+id+`"}`).ends(proto.OK)
 	for tool, args := range map[string]string{"send": mail, "draft": mail, "move": `{"ids": ["` + id + `"], "folder": "Archive"}`, "flag": `{"ids": ["` + id + `"], "seen": true}`} {
 		s.call("mail."+tool, args).ends(proto.Denied)

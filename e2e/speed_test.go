@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -88,7 +89,7 @@ func BenchmarkStartOverNATS(b *testing.B) {
 	})
 }
 
-const redisBenchmark = `redis-benchmark -h $0 -p $1 -t get -n 200000 --csv | tail -n 1 | cut -d'"' -f4`
+const redisBenchmark = `redis-benchmark -h $0 -p $1 -t get -n 100000 --csv | tail -n 1 | cut -d'"' -f4`
 
 func BenchmarkRedisInACell(b *testing.B) {
 	peer(b, "redis-benchmark")
@@ -108,6 +109,25 @@ func BenchmarkRedisUnderARule(b *testing.B) {
 		time.Sleep(300 * time.Millisecond)
 		o.configure(fmt.Sprintf("rule = [{host = \"db.test:6379\", then = \"allow\"}]\nnetwork.hosts = {\"db.test:6379\" = \"127.0.0.1:%s\"}", port))
 		compare(b, "req/s", o.printed(gatehouse, "run", "--", "sh", "-c", redisBenchmark, "db.test", "6379"), o.printed("/bin/sh", "-c", redisBenchmark, "127.0.0.1", port))
+	})
+}
+
+// BenchmarkBrokerUnderLoad sends from a real cell, with a credential to swap and
+// scrub, and reports the most memory that the broker has held.
+func BenchmarkBrokerUnderLoad(b *testing.B) {
+	benchOwners(b, func(b *testing.B, o *owner) {
+		world := o.world("")
+		must(b, world.Serve("api.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%1024s", "") })))
+		o.configure(world.Config(errand.Rules))
+		load := o.printed(gatehouse, "run", "--secret", "API_TOKEN", "--", agent, "load", "https://api.test/")
+		var rates []float64
+		for b.Loop() {
+			rates = append(rates, load())
+		}
+		peak := o.printed("awk", "/VmHWM/ { print $2 / 1000 }", fmt.Sprintf("/proc/%d/status", o.brokerPID()))
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(median(rates), "req/s")
+		b.ReportMetric(peak(), "peak-MB")
 	})
 }
 

@@ -124,7 +124,7 @@ func (c *Call) propose(proposal proto.Proposal) proto.Verdict {
 	// The mark cannot wait for the result: what a write looks up may go out in it,
 	// and what a plugin reads may come back from another of its tools.
 	reads := proposal.Lookup && c.Tool.Lookups == proto.Read || c.worker.Plugin && c.Tool.Class == proto.Read
-	if reads && c.taint() != nil {
+	if reads && c.taint() != nil || action.Class.AtLeast(proto.Write) && c.begin(request.Summary) != nil {
 		return c.refuse("The audit log cannot be written; the owner has to free some disk space.")
 	}
 	if action.Protocol == policy.Browser {

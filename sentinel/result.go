@@ -199,8 +199,8 @@ func (c *Call) failed(message string) proto.Reply {
 // noteOutcome records how an action with an effect ended. It has happened by
 // now, so a failure to write changes nothing.
 func (c *Call) noteOutcome(status proto.Status, reason string) {
-	err := c.Task.sentinel.log.Append(audit.Record{Event: audit.Outcome, Task: c.Task.ID, ID: c.ID, Tool: c.Tool.Name,
-		Summary: c.Tool.Name + " ended: " + string(status), Reason: clip(reason)}, store.Synced)
+	err := c.Task.sentinel.conclude(audit.Record{Task: c.Task.ID, ID: c.ID, Tool: c.Tool.Name,
+		Summary: c.Tool.Name + " ended: " + string(status), Reason: clip(reason)})
 	if err != nil {
 		slog.Error("cannot write the audit log", "error", err)
 	}

@@ -37,13 +37,14 @@ type Sentinel struct {
 	mu        sync.Mutex
 	grants    []*Grant
 	approvals []*Approval
+	unknown   []string
 	flows     map[*Flow]struct{}
 }
 
 // Open loads the lasting grants and the marks from db.
 func Open(ctx context.Context, db *store.DB, log *audit.Log) (*Sentinel, error) {
 	s := &Sentinel{db: db, log: log, Sense: func() {}, flows: map[*Flow]struct{}{}}
-	return s, errors.Join(s.loadGrants(ctx), s.loadMarks(ctx))
+	return s, errors.Join(s.loadGrants(ctx), s.loadMarks(ctx), s.concludeUnknown(ctx))
 }
 
 // NewID makes an identifier such as act_7f3kq2xm.

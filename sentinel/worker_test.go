@@ -317,3 +317,20 @@ func TestNothingComesFromAPageWhileItsCardIsLive(t *testing.T) {
 		t.Errorf("settled %d cards, and then got %+v", issuer.settled, reply)
 	}
 }
+
+func TestAWriteThatACrashCutShortEndsAsUnknown(t *testing.T) {
+	r, w := newRig(t, policy.Rule{Tool: "*", Then: policy.Allow}), &Worker{}
+	for _, id := range []string{"finished", "cut short"} {
+		call := w.Begin(t.Context(), Job{ID: id, Task: r.Task, Locker: new(Locker), Tool: proto.Tool{Name: "notes.add", Class: proto.Write}})
+		if w.Propose(proto.Proposal{Call: id, Summary: id}); id == "finished" {
+			call.Finish(ok("{}"))
+		}
+	}
+	for _, want := range []int{1, 0} {
+		restarted, err := Open(t.Context(), r.sentinel.db, r.sentinel.log)
+		must(t, err)
+		if got := restarted.Unknown(); len(got) != want || want == 1 && !strings.HasSuffix(got[0], "cut short") {
+			t.Errorf("the owner is told %q", got)
+		}
+	}
+}

@@ -1,5 +1,6 @@
 // Agent is the scripted agent of the errand. It knows nothing of Gatehouse's
 // code: it uses a stock NATS client and curl, and prints all that it is told.
+// With an argument it plays a part in another test, or in a benchmark.
 package main
 
 import (
@@ -31,15 +32,19 @@ func main() {
 		log.Fatal(err)
 	}
 	a := agent{conn}
-	if len(os.Args) > 1 && os.Args[1] == "wander" {
+	switch args := append(os.Args[1:], ""); args[0] {
+	case "wander":
 		a.wander(os.Args[2:])
-		return
+	case "time":
+		a.time(args[1])
+	case "load":
+		load(args[1])
+	default:
+		a.errand()
 	}
-	if len(os.Args) > 2 && os.Args[1] == "time" {
-		a.time(os.Args[2])
-		return
-	}
+}
 
+func (a agent) errand() {
 	say("Using the API with the token in API_TOKEN, which is a surrogate")
 	curl("https://api.test/me")
 	say("Trying that token on another host")
