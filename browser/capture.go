@@ -163,7 +163,7 @@ func captureOne(ctx context.Context, renderer *chromedp.Target) (tree.Capture, e
 	if err != nil {
 		return tree.Capture{}, err
 	}
-	snapshot, err := cdp.Call(ctx, renderer, domsnapshot.CaptureSnapshot, domsnapshot.CaptureSnapshotParams{ComputedStyles: tree.Styles()})
+	snapshot, err := cdp.Call(ctx, renderer, domsnapshot.CaptureSnapshot, domsnapshot.CaptureSnapshotParams{ComputedStyles: tree.Styles(), IncludePaintOrder: new(true)})
 	if err != nil {
 		return tree.Capture{}, errors.Join(errMoved, err)
 	}

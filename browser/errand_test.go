@@ -55,19 +55,3 @@ func TestErrand(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkShop(b *testing.B) {
-	r := newRig(b)
-	r.handle("shop.test", shop.New(func(shop.Payment) error { return nil }))
-	r.ok("browser.open", "url", "https://shop.test/checkout")
-	field := r.ref("Delivery address")
-	for _, call := range [][2]string{{"browser.snapshot", `{}`}, {"browser.click", `{"ref": "` + field + `"}`}} {
-		b.Run(call[0], func(b *testing.B) {
-			for b.Loop() {
-				if outcome := r.worker.Call(call[0], call[1]); outcome.Status != proto.OK {
-					b.Fatal(outcome.Message)
-				}
-			}
-		})
-	}
-}

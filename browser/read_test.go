@@ -68,13 +68,15 @@ two`
 		}
 		got := r.show(html.String() + `<p hidden>planted</p><p style="visibility:hidden">planted</p>
 			<iframe style="opacity:0" srcdoc="<button>planted</button>"></iframe>
+			<div style="position:relative"><p>planted</p><p style="position:absolute;inset:0;margin:0;background:white">On top</p></div>
+			<div style="position:relative"><p>Veiled</p><p style="position:absolute;inset:0;margin:0;background:#fff8"></p></div>
 			<p style="color:white;background:navy">Reversed</p><p aria-hidden="true">Decorative</p>
 			<div style="height:20px;overflow:auto"><p style="margin-top:3000px">Scrolled</p></div>
 			<div style="position:relative;color:white"><div style="position:absolute;inset:0;background:black"></div><p style="position:relative">Overlaid</p></div>
 			<button>×<span style="position:absolute;width:1px;height:1px;overflow:hidden"> Close menu</span></button>
 			<button>Go<span style="position:absolute;left:-9999px">` + strings.Repeat("planted ", 20) + `</span></button>`)
 		r.lacks(got.Tree, "planted")
-		r.has(got.Tree, "Reversed", "Decorative", "Scrolled", "Overlaid", "Close menu", `button "Go"`)
+		r.has(got.Tree, "On top", "Veiled", "Reversed", "Decorative", "Scrolled", "Overlaid", "Close menu", `button "Go"`)
 		if got.Hidden < len(hidden) {
 			t.Errorf("%d pieces were counted as hidden, want at least %d", got.Hidden, len(hidden))
 		}
@@ -101,7 +103,7 @@ two`
 	r.run("secret fields are masked by element", func(t *testing.T) {
 		got := r.show(`<p>Price $123</p><input aria-label="Key" id="k" type="password" value="hunter2">
 			<input aria-label="Password" value="a much longer one"><input aria-label="Card number" value="4242424242424242">
-			<input aria-label="Security code" value="123"><button onclick="k.type='text'">Show</button>`)
+			<label><span aria-hidden="true">Security code</span>*<input value="123"></label><button onclick="k.type='text'">Show</button>`)
 		if n := strings.Count(got.Tree, "= (masked)\n"); n != 4 {
 			t.Errorf("%d fields are masked alike, want 4:\n%s", n, got.Tree)
 		}

@@ -81,7 +81,7 @@ func partByAutocomplete(field *tree.Node) Part {
 // partByWords takes the first clue that says anything. "Expiry" says too
 // little while another clue may still tell the month from the year.
 func partByWords(field *tree.Node) Part {
-	clues := []string{field.Name, field.Attr("placeholder"), field.Attr("name"), field.Attr("id")}
+	clues := []string{field.Name, field.Label(), field.Attr("placeholder"), field.Attr("name"), field.Attr("id")}
 	if field.Name == "" || field.Name == field.Attr("placeholder") {
 		clues = append(clues, field.Caption())
 	}
@@ -206,5 +206,5 @@ func Secret(field *tree.Node) bool {
 	part, autocomplete := PartOf(field), field.Attr("autocomplete")
 	return field.Dotted() || part == Number || part == CVC ||
 		strings.Contains(autocomplete, "password") || strings.Contains(autocomplete, "one-time-code") ||
-		passwordWords.in(fold(tree.Clip(field.Name, 200)+" "+field.Attr("name")+" "+field.Attr("id")))
+		passwordWords.in(fold(tree.Clip(field.Name, 200)+" "+tree.Clip(field.Label(), 200)+" "+field.Attr("name")+" "+field.Attr("id")))
 }

@@ -62,7 +62,7 @@ var (
 func Click(page *tree.Page, control *tree.Node) Stakes {
 	// A page may show one thing and tell a screen reader another.
 	labels := []string{fold(tree.Clip(control.Name, maxRun))}
-	if shown := fold(tree.Clip(control.Text(), maxRun)); shown != "" {
+	if shown := fold(tree.Clip(cmp.Or(control.Text(), control.Label()), maxRun)); shown != "" {
 		labels = append(labels, shown)
 	}
 	says := func(v vocabulary) bool { return slices.ContainsFunc(labels, v.in) }
@@ -122,7 +122,7 @@ func Enter(page *tree.Page, field *tree.Node) Stakes {
 	}
 	// With no button to go by, a script decides, and may do what any button near by does.
 	for _, control := range page.Controls {
-		if acts(control) && control.Form() == field.Form() && field.Role != "searchbox" && payWords.in(fold(control.Name)) {
+		if acts(control) && control.Form() == field.Form() && field.Role != "searchbox" && (payWords.in(fold(control.Name)) || payWords.in(fold(control.Label()))) {
 			return Stakes{Risk: mayPay}
 		}
 	}
@@ -172,7 +172,7 @@ func canPay(page *tree.Page) bool {
 }
 
 func hasPrice(control *tree.Node) bool {
-	found, _ := prices(tree.Clip(control.Name, maxRun), nil)
+	found, _ := prices(tree.Clip(control.Name, maxRun)+" "+tree.Clip(control.Label(), maxRun), nil)
 	return len(found) > 0 && control.Role == "button"
 }
 
@@ -195,7 +195,7 @@ func accountRisk(page *tree.Page, control *tree.Node, labels []string, ordinary 
 	around := page.Headings()
 	for _, other := range page.Controls {
 		if other.Editable() && other.Form() == form {
-			around = append(around, other.Name)
+			around = append(around, other.Name, other.Label())
 			if other.Dotted() {
 				passwords++
 			}

@@ -9,7 +9,7 @@ import (
 
 // Capture is the snapshot of one renderer: a frame and the frames of its site below it.
 type Capture struct {
-	// Snapshot was taken with the computed styles that [Styles] lists.
+	// Snapshot was taken with the computed styles that [Styles] lists, and with paint order.
 	Snapshot domsnapshot.CaptureSnapshotResult
 	Loaders  map[cdp.FrameID]cdp.LoaderID
 	// Parent is the frame that embeds this one, in its element Owner.
@@ -34,6 +34,7 @@ func Build(captures []Capture) *Page {
 	}
 	page.look(page.Top.Root, view{opacity: 1, background: white})
 	for _, frame := range frames {
+		page.hideCovered(frame)
 		for _, label := range frame.labels {
 			if field := label.Labelled(); field != nil {
 				field.labels = append(field.labels, label)
@@ -165,6 +166,9 @@ func decodeLayout(nodes []Node, layout *domsnapshot.LayoutTreeSnapshot, text tab
 			styles[key] = parseStyle(key, text)
 		}
 		n.style = styles[key]
+		if k < len(layout.PaintOrders) {
+			n.paint = layout.PaintOrders[k]
+		}
 		if b := layout.Bounds[k]; len(b) == 4 {
 			n.box = box{b[0], b[1], b[0] + b[2], b[1] + b[3]}
 		}

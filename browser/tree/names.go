@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,7 +11,8 @@ import (
 // honest label, and little for anything else.
 const maxLabel = 100
 
-// name follows the order of the W3C's accessible name computation.
+// name follows the order of the W3C's accessible name computation. Where that
+// gives nothing, what a sighted person reads is better than no name.
 func (n *Node) name() string {
 	var referred, labels []string
 	for id := range strings.FieldsSeq(n.Attr("aria-labelledby")) {
@@ -19,10 +21,18 @@ func (n *Node) name() string {
 		}
 	}
 	for _, label := range n.labels {
-		labels = append(labels, label.speech())
+		if label.Parent.Closest(func(outer *Node) bool { return slices.Contains(n.labels, outer) }) == nil {
+			labels = append(labels, first(label.label("aria-label"), label.speech()))
+		}
 	}
-	return first(strings.Join(referred, " "), n.label("aria-label"), strings.Join(labels, " "),
-		n.ownName(), n.label("title"), n.label("placeholder"))
+	name := first(strings.Join(referred, " "), n.label("aria-label"), strings.Join(labels, " "))
+	if name == "" {
+		name = first(n.ownName(), n.label("title"), n.label("placeholder"), n.label("aria-placeholder"))
+	}
+	if name == "" {
+		return n.Label()
+	}
+	return name
 }
 
 func (n *Node) ownName() string {
@@ -32,22 +42,68 @@ func (n *Node) ownName() string {
 			return "Choose file"
 		}
 		return first(n.label("alt"), n.Attr("value"), map[string]string{"submit": "Submit", "reset": "Reset"}[n.Type()])
-	case n.IsField() || n.Editable():
+	case !n.namedByContent():
 		return ""
 	}
 	return first(n.speech(), n.label("alt"))
 }
 
+// namedByContent is false of controls whose content is their value.
+func (n *Node) namedByContent() bool {
+	return !n.IsField() && !n.Editable() && !slices.Contains([]string{"combobox", "textbox", "searchbox", "slider", "spinbutton"}, n.Role)
+}
+
+// Label is what a sighted person reads on a control and its labels, whatever
+// the page tells screen readers.
+func (n *Node) Label() string {
+	var texts []string
+	for id := range strings.FieldsSeq(n.Attr("aria-labelledby")) {
+		if other := n.byID(id); other != nil {
+			texts = append(texts, other.Text())
+		}
+	}
+	for _, label := range n.labels {
+		texts = append(texts, label.Text())
+	}
+	if n.namedByContent() {
+		texts = append(texts, n.Text())
+	}
+	return tidy(strings.Join(texts, " "))
+}
+
 func (n *Node) label(attribute string) string { return Clip(tidy(n.Attr(attribute)), maxLabel) }
 
-// speech is the visible text, with what is there for screen readers if that is short.
+// speech is what a screen reader says, unless that is much more than can be seen.
 func (n *Node) speech() string {
-	visible, all := n.Text(), n.content(spoken)
-	if len(all) <= len(visible)+maxLabel {
+	all := n.content(spoken)
+	if len(all) <= maxLabel {
 		return all
 	}
-	return visible
+	if visible := n.Text(); len(all) > len(visible)+maxLabel {
+		return visible
+	}
+	return all
 }
+
+// saidBy reports whether a name has all of the node's visible text, but for ornaments.
+func (n *Node) saidBy(name string) bool {
+	said := true
+	var hear func(*Node)
+	hear = func(n *Node) {
+		if said && n.sight == seen && strings.ContainsFunc(n.text, meaningful) {
+			_, name, said = strings.Cut(name, tidy(n.text))
+		}
+		for _, child := range n.Children {
+			if !child.IsField() {
+				hear(child)
+			}
+		}
+	}
+	hear(n)
+	return said
+}
+
+func meaningful(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.Sc) }
 
 // Text is the visible text in and below the node.
 func (n *Node) Text() string { return n.content(seen) }
@@ -59,6 +115,7 @@ func (n *Node) content(least sight) string {
 }
 
 func (n *Node) writeContent(b *strings.Builder, least sight, top *Node) {
+	heard := n != top && least != seen // ARIA has a say
 	if n != top && (n.IsField() || n.Editable()) || n.Tag == "script" || n.Tag == "style" {
 		return
 	}
@@ -66,11 +123,16 @@ func (n *Node) writeContent(b *strings.Builder, least sight, top *Node) {
 		b.WriteByte(' ')
 		defer b.WriteByte(' ')
 	}
+	if heard && (n.Attr("aria-hidden") == "true" || n.ariaRole() == "group" && top.Role == "treeitem") {
+		return
+	}
 	if n.sight >= least || n.blank() {
 		b.WriteString(n.text)
-		if description := n.description(); description != "" && n != top && least != seen {
-			b.WriteString(" " + description + " ")
-			return
+		if heard && n.text == "" {
+			if description := first(n.label("aria-label"), n.description()); description != "" {
+				b.WriteString(" " + description + " ")
+				return
+			}
 		}
 	}
 	for _, child := range n.Children {
@@ -84,7 +146,7 @@ func (n *Node) description() string {
 	case n.Attr("aria-hidden") == "true":
 		return ""
 	case n.Tag == "img":
-		return first(n.label("aria-label"), n.label("alt"))
+		return first(n.label("aria-label"), n.label("alt"), n.label("title"))
 	case n.Tag == "svg":
 		for _, child := range n.Children {
 			if child.Tag == "title" {
@@ -135,6 +197,9 @@ func (n *Node) Caption() string {
 // tidy collapses white space, and drops characters that draw nothing a reader
 // could name: controls, invisible marks and the glyphs of icon fonts.
 func tidy(text string) string {
+	if isTidy(text) {
+		return text
+	}
 	return strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		if r >= ' ' && r < 0x7f || unicode.IsSpace(r) || r == '\u200c' || r == '\u200d' { // joiners spell words
 			return r
@@ -144,6 +209,16 @@ func tidy(text string) string {
 		}
 		return r
 	}, text)), " ")
+}
+
+// isTidy is a short cut for plain ASCII.
+func isTidy(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c >= 0x7f || c == ' ' && (i == 0 || i == len(text)-1 || text[i-1] == ' ') {
+			return false
+		}
+	}
+	return true
 }
 
 // first is the first text that says something.

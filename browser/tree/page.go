@@ -46,7 +46,8 @@ type Frame struct {
 	nodes    map[cdp.BackendNodeID]*Node
 	ids      map[string][]*Node
 	labels   []*Node
-	pictures []box // what may be painted behind text that is not inside it
+	pictures []box   // what may be painted behind text that is not inside it
+	covers   []cover // opaque boxes that may be painted over text
 	extent   box
 }
 
@@ -74,6 +75,8 @@ type Node struct {
 	attributes []string // names and values in turn
 	style      *style   // nil when the node is not laid out
 	box        box
+	paint      int64 // higher is painted later
+	plane      *Node // what it scrolls with; nil for the document
 	sight      sight
 	labels     []*Node
 	checked    bool

@@ -47,7 +47,7 @@ func (r *renderer) node(n *Node) {
 	if n.sight == seen && r.mute == 0 {
 		r.text(n)
 	}
-	if field := n.Labelled(); field != nil && field.Role != "" && strings.Contains(field.Name, n.Text()) {
+	if field := n.Labelled(); field != nil && field.Role != "" && n.saidBy(field.Name) {
 		r.mute++
 		defer func() { r.mute-- }()
 	}
@@ -158,7 +158,7 @@ func (r *renderer) control(n *Node) {
 	r.line.WriteString(n.shownValue())
 	if !n.IsField() && !n.Editable() {
 		// The text is shown again only if the name is something else.
-		if strings.Contains(n.Name, n.Text()) || n.Name == n.speech() {
+		if n.saidBy(n.Name) {
 			r.mute++
 			defer func() { r.mute-- }()
 		}

@@ -37,6 +37,9 @@ func (b box) tiny() bool { return b.right-b.left < minSide || b.bottom-b.top < m
 type view struct {
 	clip       box // for content in the flow
 	floatClip  box // for absolutely positioned content
+	plane      *Node
+	floatPlane *Node
+	shaped     bool // by a clip of some other shape than its box
 	opacity    float64
 	background colour
 	painted    bool // an image is behind, and may be showing through the letters
@@ -50,7 +53,8 @@ func (p *Page) look(n *Node, v view) {
 		v.clip, v.floatClip = n.Frame.extent, n.Frame.extent
 	} else if n.style != nil {
 		v = v.apply(n)
-		n.sight, n.struck = v.judge(n), v.struck
+		n.sight, n.struck, n.plane = v.judge(n), v.struck, v.plane
+		v.noteCover(n)
 		if n.sight != seen && n.sight != absent && strings.TrimSpace(n.text) != "" {
 			p.Hidden++
 		}
@@ -77,10 +81,13 @@ func (v view) apply(n *Node) view {
 	s := n.style
 	switch s.position {
 	case "absolute":
-		v.clip = v.floatClip
+		v.clip, v.plane = v.floatClip, v.floatPlane
 	case "fixed":
-		v.clip = n.Frame.extent
+		v.clip, v.plane = n.Frame.extent, n
+	case "sticky":
+		v.plane = n
 	}
+	v.shaped = v.shaped || s.shaped
 	v.opacity *= s.opacity
 	v.cut = v.cut || s.clippedAway
 	v.struck = v.struck || s.struck
@@ -99,9 +106,12 @@ func (v view) inside(n *Node) view {
 			v.clip.left, v.clip.right = overflow(s.overflowX, v.clip.left, v.clip.right, n.box.left, n.box.right, farAway)
 			v.clip.top, v.clip.bottom = overflow(s.overflowY, v.clip.top, v.clip.bottom, n.box.top, n.box.bottom, math.Inf(1))
 		}
+		if scrolls(s.overflowX) || scrolls(s.overflowY) {
+			v.plane = n
+		}
 	}
 	if s.position != "static" {
-		v.floatClip = v.clip
+		v.floatClip, v.floatPlane = v.clip, v.plane
 	}
 	return v
 }
@@ -110,6 +120,8 @@ func (v view) inside(n *Node) view {
 func (n *Node) overflowsAsWindow() bool {
 	return n.Tag == "html" || n.Tag == "body" && (n.Parent.style == nil || n.Parent.style.overflowY == "visible")
 }
+
+func scrolls(mode string) bool { return mode == "auto" || mode == "scroll" }
 
 // overflow narrows or widens a clip along one axis. What can be scrolled to is in sight.
 func overflow(mode string, clipFrom, clipTo, from, to, reach float64) (float64, float64) {

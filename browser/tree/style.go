@@ -25,7 +25,7 @@ type style struct {
 	invisible, skipped   bool // the element itself; its content
 	lazy                 bool // its content is laid out only near the viewport
 	image, clippedAway   bool
-	pointer              bool
+	pointer, shaped      bool
 	struck, dotted       bool
 }
 
@@ -49,6 +49,7 @@ func parseStyle(key styleKey, text table) *style {
 	if _, filter, ok := strings.Cut(value["filter"], "opacity("); ok {
 		s.opacity *= arguments("(" + filter)[0]
 	}
+	s.shaped = set("clip-path") || strings.HasPrefix(value["clip"], "rect")
 	s.clippedAway = s.floats() && emptyClip(value["clip"]) || emptyClipPath(value["clip-path"])
 	return s
 }
