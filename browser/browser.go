@@ -27,6 +27,14 @@ func (s *session) connector() *connectors.Connector {
 		"Click a control, and get what changed. To pay, use checkout.pay instead.")
 	add(c, s, "browser.type", proto.Fetch, s.typeText,
 		"Replace the text in a field, and get what changed. Leave card fields to checkout.pay.")
+	add(c, s, "browser.fill", proto.Fetch, s.fill,
+		"Fill in several text fields, lists, check boxes and radio buttons at once, and get what changed. It submits nothing.")
+	add(c, s, "browser.hover", proto.Fetch, s.hover,
+		"Move the pointer onto a control, to open a menu or a tip, and get what changed.")
+	add(c, s, "browser.wait", proto.Local, s.wait,
+		"Wait until some text is on the page, or is gone, and get what changed.")
+	add(c, s, "browser.tabs", proto.Fetch, s.manageTabs,
+		"List the tabs, switch to one, or close one. A pop-up is a tab, and comes into use as it opens.")
 	add(c, s, "browser.select", proto.Fetch, s.selectOption,
 		"Choose an option of a drop-down list, and get what changed.")
 	add(c, s, "browser.press", proto.Fetch, s.press,

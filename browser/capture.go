@@ -81,6 +81,7 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 	}
 	s.recognise(t, v)
 	v.wording = wordingOf(v.Page, s.gate.secrets.scrub(v.Render()))
+	t.latest = v
 	return v, nil
 }
 

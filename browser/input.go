@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ const maxText = 64 << 10
 type plan struct {
 	// node is where the input goes: a control, or the page's root.
 	node    *tree.Node
+	address string // of the node's frame
 	summary string
 	details []proto.Detail
 	stakes  forms.Stakes
@@ -28,10 +28,13 @@ type plan struct {
 	do      func(context.Context) error
 }
 
+// planner makes the plan for an input to a node.
+type planner func(*view, *tree.Node) (plan, error)
+
 // input proposes an input and carries it out. The plan is made twice, before
 // and after the verdict, and has to come out the same: the owner may take
 // minutes, and the page does not stand still.
-func (s *session) input(ctx context.Context, ref string, prepare func(*view, *tree.Node) (plan, error)) (report, error) {
+func (s *session) input(ctx context.Context, ref string, prepare planner) (report, error) {
 	_, proposal, err := s.plan(ctx, ref, prepare)
 	if err != nil {
 		return report{}, err
@@ -55,34 +58,45 @@ func (s *session) input(ctx context.Context, ref string, prepare func(*view, *tr
 // thePage stands for a ref, where input goes to no control.
 const thePage = "\x00"
 
-func (s *session) plan(ctx context.Context, ref string, prepare func(*view, *tree.Node) (plan, error)) (plan, proto.Proposal, error) {
+func (s *session) plan(ctx context.Context, ref string, prepare planner) (plan, proto.Proposal, error) {
 	v, err := s.look(ctx)
 	if err != nil {
 		return plan{}, proto.Proposal{}, err
 	}
-	node := v.Top.Root
-	if ref != thePage {
-		if node, err = v.control(ref); err != nil {
-			return plan{}, proto.Proposal{}, err
-		}
-	}
-	p, err := prepare(v, node)
-	switch {
-	case err != nil:
-	case p.stakes.Pays:
-		err = connectors.Fail("That would spend money, which needs the owner's approval; call checkout.inspect, then checkout.pay with the button's ref.", nil)
-	case node.Disabled() && !p.passive:
-		err = connectors.Fail("That control is disabled; do what the page asks for first.", nil)
-	}
+	p, err := v.plan(ref, prepare)
 	if err != nil {
 		return plan{}, proto.Proposal{}, err
 	}
-	p.node = node
-	proposal := proto.Proposal{Class: proto.Fetch, Summary: p.summary, Details: p.details, URL: v.address(node)}
-	if p.stakes.Risk != "" {
-		proposal.Details = append(proposal.Details, formDetails(v, node, nil)...)
+	return p, v.proposal(p), nil
+}
+
+// plan works out an input, and refuses one that must not be proposed.
+func (v *view) plan(ref string, prepare planner) (p plan, err error) {
+	node := v.Top.Root
+	if ref != thePage {
+		if node, err = v.control(ref); err != nil {
+			return plan{}, err
+		}
 	}
-	return p, withRisk(proposal, p.stakes), nil
+	switch p, err = prepare(v, node); {
+	case err != nil:
+		return plan{}, err
+	case p.stakes.Pays:
+		return plan{}, connectors.Fail("That would spend money, which needs the owner's approval; call checkout.inspect, then checkout.pay with the button's ref.", nil)
+	case node.Disabled() && !p.passive:
+		return plan{}, connectors.Fail("That control is disabled; do what the page asks for first.", nil)
+	case p.node == nil:
+		p.node, p.address = node, v.address(node)
+	}
+	return p, nil
+}
+
+func (v *view) proposal(p plan) proto.Proposal {
+	proposal := proto.Proposal{Class: proto.Fetch, Summary: p.summary, Details: p.details, URL: p.address}
+	if p.stakes.Risk != "" {
+		proposal.Details = append(proposal.Details, formDetails(v, p.node, nil)...)
+	}
+	return withRisk(proposal, p.stakes)
 }
 
 func withRisk(proposal proto.Proposal, stakes forms.Stakes) proto.Proposal {
@@ -120,6 +134,12 @@ func (s *session) click(ctx context.Context, args clickArgs) (report, error) {
 	})
 }
 
+func (s *session) hover(ctx context.Context, args clickArgs) (report, error) {
+	return s.input(ctx, args.Ref, func(v *view, control *tree.Node) (plan, error) {
+		return plan{summary: "Point at " + control.Describe(), passive: true, do: func(ctx context.Context) error { return v.hover(ctx, control) }}, nil
+	})
+}
+
 type typeArgs struct {
 	Ref  string `json:"ref" jsonschema:"a field's ref, such as e7"`
 	Text string `json:"text" jsonschema:"what the field should hold"`
@@ -129,22 +149,23 @@ func (s *session) typeText(ctx context.Context, args typeArgs) (report, error) {
 	if len(args.Text) > maxText {
 		return report{}, connectors.Fail("The text is longer than 64 KiB; type less.", nil)
 	}
-	return s.input(ctx, args.Ref, func(v *view, field *tree.Node) (plan, error) {
-		if !field.Editable() || field.Has("readonly") {
-			return plan{}, connectors.Fail("That control takes no text; use browser.click or browser.select on it.", nil)
-		}
-		if takesCard(v, field) {
-			return plan{}, errCardField()
-		}
-		text := args.Text
-		if field.Tag == "input" { // where Chromium takes a line break for the Enter key
-			text = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(text)
-		}
-		return plan{
-			summary: "Type into " + field.Describe(), details: []proto.Detail{{Label: "Text", Value: text}},
-			do: onHandle(v, field, func(ctx context.Context, h handle) error { return h.write(ctx, field, text) }),
-		}, nil
-	})
+	return s.input(ctx, args.Ref, func(v *view, field *tree.Node) (plan, error) { return planText(v, field, args.Text) })
+}
+
+func planText(v *view, field *tree.Node, text string) (plan, error) {
+	if !field.Editable() || field.Has("readonly") {
+		return plan{}, connectors.Fail("That control takes no text; use browser.click or browser.select on it.", nil)
+	}
+	if takesCard(v, field) {
+		return plan{}, errCardField()
+	}
+	if field.Tag == "input" { // where Chromium takes a line break for the Enter key
+		text = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(text)
+	}
+	return plan{
+		summary: "Type into " + field.Describe(), details: []proto.Detail{{Label: "Text", Value: text}},
+		do: onHandle(v, field, func(ctx context.Context, h handle) error { return h.write(ctx, field, text) }),
+	}, nil
 }
 
 func onHandle(v *view, n *tree.Node, do func(context.Context, handle) error) func(context.Context) error {
@@ -174,86 +195,23 @@ type selectArgs struct {
 }
 
 func (s *session) selectOption(ctx context.Context, args selectArgs) (report, error) {
-	return s.input(ctx, args.Ref, func(v *view, list *tree.Node) (plan, error) {
-		if list.Tag != "select" {
-			return plan{}, connectors.Fail("That control is not a plain list; click it, then click the option.", nil)
-		}
-		options := list.Options()
-		i := slices.IndexFunc(options, func(o tree.Option) bool { return o.Label == args.Option })
-		if i < 0 {
-			i = slices.IndexFunc(options, func(o tree.Option) bool { return strings.EqualFold(o.Label, strings.TrimSpace(args.Option)) })
-		}
-		if i < 0 {
-			return plan{}, connectors.Fail("The list has no such option; give its text as browser.snapshot shows it.", nil)
-		}
-		return plan{
-			summary: "Choose in " + list.Describe(), details: []proto.Detail{{Label: "Option", Value: options[i].Label}},
-			do: onHandle(v, list, func(ctx context.Context, h handle) error { return h.choose(ctx, options[i].Index) }),
-		}, nil
-	})
+	return s.input(ctx, args.Ref, func(v *view, list *tree.Node) (plan, error) { return planChoice(v, list, args.Option) })
 }
 
-type pressArgs struct {
-	Key string `json:"key" jsonschema:"one character, or a name such as Enter, Tab, Escape, Space or ArrowDown"`
-	Ref string `json:"ref,omitempty" jsonschema:"the control to press it in; by default the one last used, or else the page"`
-}
-
-// press always puts the focus where it was proposed to be, since a key that
-// went to wherever the focus had wandered could not be judged.
-func (s *session) press(ctx context.Context, args pressArgs) (report, error) {
-	key, err := keyNamed(args.Key)
-	if err != nil {
-		return report{}, err
+func planChoice(v *view, list *tree.Node, option string) (plan, error) {
+	if list.Tag != "select" {
+		return plan{}, connectors.Fail("That control is not a plain list; click it, then click the option.", nil)
 	}
-	ref := args.Ref
-	if ref == "" {
-		ref = s.lastUsed()
+	options := list.Options()
+	i := slices.IndexFunc(options, func(o tree.Option) bool { return o.Label == option })
+	if i < 0 {
+		i = slices.IndexFunc(options, func(o tree.Option) bool { return strings.EqualFold(o.Label, strings.TrimSpace(option)) })
 	}
-	r, err := s.input(ctx, ref, func(v *view, node *tree.Node) (plan, error) {
-		if takesCard(v, node) {
-			return plan{}, errCardField()
-		}
-		p := plan{summary: fmt.Sprintf("Press %q", args.Key), stakes: keyStakes(v, node, key)}
-		if ref != thePage {
-			p.summary += " in " + node.Describe()
-		}
-		p.do = onHandle(v, node, func(ctx context.Context, h handle) (err error) {
-			if ref == thePage {
-				_, err = run[bool](ctx, h, "blur")
-			} else {
-				err = h.focus(ctx, false)
-			}
-			if err != nil {
-				return err
-			}
-			return h.press(ctx, key)
-		})
-		return p, nil
-	})
-	if t := s.tab(); t != nil && key == '\t' {
-		t.focus = ""
+	if i < 0 {
+		return plan{}, connectors.Fail("The list has no such option; give its text as browser.snapshot shows it.", nil)
 	}
-	return r, err
-}
-
-// lastUsed is the control that was last used, if it is still there.
-func (s *session) lastUsed() string {
-	if t := s.tab(); t != nil && t.shown != nil {
-		if control, err := t.shown.control(t.focus); err == nil && control.Role != "clickable" {
-			return t.focus
-		}
-	}
-	return thePage
-}
-
-func keyStakes(v *view, node *tree.Node, key rune) forms.Stakes {
-	switch {
-	case key != '\r' && key != ' ':
-		return forms.Stakes{}
-	case node.Role == "" && key == '\r':
-		return forms.Enter(v.Page, nil)
-	case key == '\r' && (node.Editable() || node.IsField() && node.Role != "button"):
-		return forms.Enter(v.Page, node)
-	}
-	return forms.Click(v.Page, node)
+	return plan{
+		summary: "Choose in " + list.Describe(), details: []proto.Detail{{Label: "Option", Value: options[i].Label}},
+		do: onHandle(v, list, func(ctx context.Context, h handle) error { return h.choose(ctx, options[i].Index) }),
+	}, nil
 }

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -9,9 +10,75 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/gatehouse/gatehouse/browser/forms"
 	"github.com/gatehouse/gatehouse/browser/tree"
 	"github.com/gatehouse/gatehouse/connectors"
 )
+
+type pressArgs struct {
+	Key string `json:"key" jsonschema:"one character, or a name such as Enter, Tab, Escape, Space or ArrowDown"`
+	Ref string `json:"ref,omitempty" jsonschema:"the control to press it in; by default the one last used, or else the page"`
+}
+
+// press always puts the focus where it was proposed to be, since a key that
+// went to wherever the focus had wandered could not be judged.
+func (s *session) press(ctx context.Context, args pressArgs) (report, error) {
+	key, err := keyNamed(args.Key)
+	if err != nil {
+		return report{}, err
+	}
+	ref := args.Ref
+	if ref == "" {
+		ref = s.lastUsed()
+	}
+	r, err := s.input(ctx, ref, func(v *view, node *tree.Node) (plan, error) {
+		if takesCard(v, node) {
+			return plan{}, errCardField()
+		}
+		p := plan{summary: fmt.Sprintf("Press %q", args.Key), stakes: keyStakes(v, node, key)}
+		if ref != thePage {
+			p.summary += " in " + node.Describe()
+		}
+		p.do = onHandle(v, node, func(ctx context.Context, h handle) (err error) {
+			if ref == thePage {
+				_, err = run[bool](ctx, h, "blur")
+			} else {
+				err = h.focus(ctx, false)
+			}
+			if err != nil {
+				return err
+			}
+			return h.press(ctx, key)
+		})
+		return p, nil
+	})
+	if t := s.tab(); t != nil && key == '\t' {
+		t.focus = ""
+	}
+	return r, err
+}
+
+// lastUsed is the control that was last used, if it is still there.
+func (s *session) lastUsed() string {
+	if t := s.tab(); t != nil && t.shown != nil {
+		if control, err := t.shown.control(t.focus); err == nil && control.Role != "clickable" {
+			return t.focus
+		}
+	}
+	return thePage
+}
+
+func keyStakes(v *view, node *tree.Node, key rune) forms.Stakes {
+	switch {
+	case key != '\r' && key != ' ':
+		return forms.Stakes{}
+	case node.Role == "" && key == '\r':
+		return forms.Enter(v.Page, nil)
+	case key == '\r' && (node.Editable() || node.IsField() && node.Role != "button"):
+		return forms.Enter(v.Page, node)
+	}
+	return forms.Click(v.Page, node)
+}
 
 // keyNamed takes a key's name or one character. There are no modifiers: they
 // would open the clipboard and the browser's own shortcuts.

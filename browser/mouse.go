@@ -28,20 +28,25 @@ type spot struct {
 // click clicks a control as a person would. It looks again after the pointer
 // has arrived, since a page may put something else under it then.
 func (v *view) click(ctx context.Context, control *tree.Node) error {
+	if err := v.hover(ctx, control); err != nil {
+		return err
+	}
 	at, err := v.aim(ctx, control)
 	if err != nil {
-		return err
-	}
-	if err := at.mouse(ctx, input.DispatchMouseEventTypeMouseMoved); err != nil {
-		return err
-	}
-	if at, err = v.aim(ctx, control); err != nil {
 		return err
 	}
 	if err := at.mouse(ctx, input.DispatchMouseEventTypeMousePressed); err != nil {
 		return err
 	}
 	return lastEvent(at.mouse(ctx, input.DispatchMouseEventTypeMouseReleased))
+}
+
+func (v *view) hover(ctx context.Context, control *tree.Node) error {
+	at, err := v.aim(ctx, control)
+	if err != nil {
+		return err
+	}
+	return at.mouse(ctx, input.DispatchMouseEventTypeMouseMoved)
 }
 
 // lastEvent forgives an input that closed the frame to which it went.

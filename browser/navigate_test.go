@@ -112,10 +112,9 @@ func TestNavigation(t *testing.T) {
 	r.run("a hung tab", func(*testing.T) {
 		r.show(`<button onclick="for (;;);">Spin</button>`)
 		ref := r.ref("Spin")
-		limit := func(d time.Duration) { r.session.turn.Lock(); r.session.hungAfter = d; r.session.turn.Unlock() }
-		limit(time.Second)
+		r.hangAfter(time.Second)
 		r.fails("stopped responding", "browser.click", "ref", ref)
-		limit(newSession().hungAfter)
+		r.hangAfter(newSession().hungAfter)
 		r.has(r.show("<h1>After</h1>").Tree, "After")
 	})
 

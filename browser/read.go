@@ -57,14 +57,19 @@ func (s *session) snapshot(ctx context.Context, args snapshotArgs) (report, erro
 // lookLocally reads the page, and has Sentinel record that it was read.
 func (s *session) lookLocally(ctx context.Context, summary string) (*view, error) {
 	v, err := s.look(ctx)
+	if refusal := s.recordReading(ctx, summary); refusal != nil {
+		return nil, refusal
+	}
+	return v, err
+}
+
+func (s *session) recordReading(ctx context.Context, summary string) error {
 	proposal := proto.Proposal{Class: proto.Local, Summary: summary}
 	if t := s.tab(); t != nil {
 		proposal.URL = t.site
 	}
-	if _, refusal := s.gate.propose(ctx, proposal); refusal != nil {
-		return nil, refusal
-	}
-	return v, err
+	_, err := s.gate.propose(ctx, proposal)
+	return err
 }
 
 // report gives the tree from a line on; the first is 1.
@@ -125,11 +130,15 @@ func (s *session) reportChanges(ctx context.Context) (report, error) {
 	if err != nil {
 		return s.reportDialog(err)
 	}
+	return s.changes(v), nil
+}
+
+func (s *session) changes(v *view) report {
 	before := s.tab().shown
 	s.tab().shown = v
 	r := v.report(1, false)
 	if before == nil {
-		return r, nil
+		return r
 	}
 	changes := slices.Concat(missing("- ", before.lines, v.lines), missing("+ ", v.lines, before.lines))
 	if fitting(changes) == len(changes) {
@@ -137,7 +146,7 @@ func (s *session) reportChanges(ctx context.Context) (report, error) {
 			r.Changes = "(none)"
 		}
 	}
-	return r, nil
+	return r
 }
 
 // missing marks and returns the lines that others lacks. Lines that have only moved do not count.
@@ -174,14 +183,28 @@ type findResult struct {
 
 // find searches only what a snapshot would show, so it is no way to guess a secret.
 func (s *session) find(ctx context.Context, args findArgs) (findResult, error) {
-	wanted := strings.ToLower(strings.Join(strings.Fields(args.Text), " "))
-	if wanted == "" {
-		return findResult{}, connectors.Fail("The text is empty; give some words to look for.", nil)
+	wanted, err := searchText(args.Text)
+	if err != nil {
+		return findResult{}, err
 	}
 	v, err := s.lookLocally(ctx, "Search the page")
 	if err != nil {
 		return findResult{}, err
 	}
+	matches := v.search(wanted)
+	shown := min(len(matches), maxMatches)
+	return findResult{matches[:shown], len(matches) - shown}, nil
+}
+
+func searchText(text string) (string, error) {
+	wanted := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	if wanted == "" {
+		return "", connectors.Fail("The text is empty; give some words to look for.", nil)
+	}
+	return wanted, nil
+}
+
+func (v *view) search(wanted string) []match {
 	var exact, partial, text []match
 	named := map[string]bool{}
 	for i, control := range v.Controls {
@@ -201,9 +224,7 @@ func (s *session) find(ctx context.Context, args findArgs) (findResult, error) {
 			text = append(text, match{Role: "text", Name: tree.Clip(strings.TrimSpace(excerpt), 200+len(wanted)), Line: i + 1})
 		}
 	}
-	matches := append([]match{}, slices.Concat(exact, partial, text)...)
-	shown := min(len(matches), maxMatches)
-	return findResult{matches[:shown], len(matches) - shown}, nil
+	return append([]match{}, slices.Concat(exact, partial, text)...)
 }
 
 // mentions reports whether a line of the tree has one of the refs.

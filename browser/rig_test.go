@@ -177,6 +177,8 @@ type reply struct {
 	CardForm        bool `json:"card_form"`
 	Merchant, Total string
 	Matches         []match
+	Tabs            []tabEntry
+	Page            report
 	Error           string
 
 	status  proto.Status

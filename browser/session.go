@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -30,7 +31,8 @@ type session struct {
 	// a card is live. It guards the fields below.
 	turn     sync.Mutex
 	chromium *chromium
-	tabs     []*tab // the last is the one in use; before a pop-up comes its opener
+	tabs     []*tab // the last is the one in use; before it, the one used before
+	lastTab  int
 	lastRef  int
 }
 
@@ -59,6 +61,8 @@ func (s *session) attach(ctx context.Context, id target.ID) error {
 	defer done(nil)
 	t, err := newTab(ctx, s.chromium, id)
 	if err == nil {
+		s.lastTab++
+		t.id = "t" + strconv.Itoa(s.lastTab)
 		s.tabs = append(s.tabs, t)
 	}
 	return err
@@ -74,13 +78,12 @@ func (s *session) tab() *tab {
 
 func (s *session) closeTab() {
 	if t := s.tab(); t != nil {
-		s.tabs = s.tabs[:len(s.tabs)-1]
-		t.close()
+		s.drop(t)
 	}
 }
 
-// followTabs goes along with pop-ups as they open and close, and reports
-// whether the tab in use is now another.
+// followTabs goes along with pop-ups as they open and close, and with a dialog
+// in another tab. It reports whether the tab in use is now another.
 func (s *session) followTabs(ctx context.Context) (bool, error) {
 	if s.chromium == nil {
 		return false, nil
@@ -104,6 +107,12 @@ func (s *session) followTabs(ctx context.Context) (bool, error) {
 		if info.Type == "page" && info.OpenerID != "" && !known && s.attach(ctx, info.TargetID) == nil && before != nil {
 			s.tab().site = before.site
 		}
+		if i := slices.IndexFunc(s.tabs, func(t *tab) bool { return t.TargetID == info.TargetID }); i >= 0 && i < len(s.tabs)-1 && isWeb(info.URL) {
+			s.tabs[i].site = info.URL // a tab that is not being read may move on too
+		}
+	}
+	if i := slices.IndexFunc(s.tabs, func(t *tab) bool { return t.openDialog() != nil }); i >= 0 {
+		_ = s.use(s.tabs[i]) // refused only if the tab in use has a dialog itself
 	}
 	if t := s.tab(); t != before && t != nil {
 		t.shown = nil
@@ -146,7 +155,7 @@ func (s *session) step(ctx context.Context, work func(context.Context, *tab) err
 		err = context.Cause(ctx)
 	}
 	if errors.Is(err, errHung) || errors.Is(err, errCrashed) {
-		s.closeTab()
+		s.dropStuck(t)
 	}
 	return err
 }

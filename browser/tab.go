@@ -24,10 +24,13 @@ type tab struct {
 	ctx   context.Context
 	close func()
 
+	id string
+
 	// These belong to the call that has the turn.
 	site     string       // the latest web address that it showed
 	document cdp.LoaderID // the top one, when it was last read
 	elements map[elementKey]*element
+	latest   *view  // the last reading
 	shown    *view  // what the agent last saw
 	focus    string // the ref of the control that was last used
 

@@ -161,6 +161,9 @@ func (n *Node) Disabled() bool {
 		n.Closest(func(n *Node) bool { return n.Tag == "fieldset" && n.Has("disabled") }) != nil
 }
 
+// Checked reports whether a check box, radio button or switch is on.
+func (n *Node) Checked() bool { return n.checked || n.Attr("aria-checked") == "true" }
+
 // Missing reports whether the field is required and has been left empty.
 func (n *Node) Missing() bool {
 	switch {

@@ -147,7 +147,7 @@ func (n *Node) states() []string {
 			states = append(states, state)
 		}
 	}
-	add("checked", n.checked || n.Attr("aria-checked") == "true")
+	add("checked", n.Checked())
 	add("mixed", n.Attr("aria-checked") == "mixed")
 	add("pressed", n.Attr("aria-pressed") == "true")
 	add("selected", n.Attr("aria-selected") == "true")
