@@ -33,7 +33,7 @@ func (s *session) connector() *connectors.Connector {
 		"Move the pointer onto a control, to open a menu or a tip, and get what changed.")
 	add(c, s, "browser.wait", proto.Local, s.wait,
 		"Wait until some text is on the page, or is gone, and get what changed.")
-	add(c, s, "browser.tabs", proto.Fetch, s.manageTabs,
+	add(c, s, "browser.tabs", proto.Local, s.manageTabs,
 		"List the tabs, switch to one, or close one. A pop-up is a tab, and comes into use as it opens.")
 	add(c, s, "browser.select", proto.Fetch, s.selectOption,
 		"Choose an option of a drop-down list, and get what changed.")
