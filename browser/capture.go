@@ -27,6 +27,8 @@ type view struct {
 	site string
 	wording
 	renderers map[cdp.FrameID]*chromedp.Target
+	held      map[*tree.Node]handle
+	activity  int // the tab's count, just before
 }
 
 // elementKey names an element for good. Chromium's numbers for nodes start
@@ -62,6 +64,7 @@ func (s *session) look(ctx context.Context) (v *view, err error) {
 }
 
 func (s *session) read(ctx context.Context, t *tab) (*view, error) {
+	activity := t.activitySoFar()
 	captures, renderers, err := t.capture(ctx)
 	if err != nil {
 		return nil, err
@@ -72,7 +75,7 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 			capture.Snapshot.Strings[i] = s.gate.secrets.scrub(text)
 		}
 	}
-	v := &view{Page: tree.Build(captures), renderers: renderers}
+	v := &view{Page: tree.Build(captures), renderers: renderers, held: map[*tree.Node]handle{}, activity: activity}
 	if isWeb(v.Top.URL) {
 		t.site = v.Top.URL
 	}
@@ -88,7 +91,7 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 // recognise gives each control its ref. No ref is ever given twice.
 func (s *session) recognise(t *tab, v *view) {
 	if t.elements == nil || t.document != v.Top.Loader {
-		t.document, t.shown, t.focus = v.Top.Loader, nil, ""
+		t.document, t.shown, t.focus, t.drifts = v.Top.Loader, nil, "", false
 		t.elements = map[elementKey]*element{}
 	}
 	for _, control := range v.Controls {
@@ -164,8 +167,9 @@ func captureOne(ctx context.Context, renderer *chromedp.Target) (tree.Capture, e
 	if err != nil {
 		return tree.Capture{}, err
 	}
-	snapshot, err := cdp.Call(ctx, renderer, domsnapshot.CaptureSnapshot, domsnapshot.CaptureSnapshotParams{ComputedStyles: tree.Styles(), IncludePaintOrder: new(true)})
-	if err != nil {
+	var snapshot tree.Snapshot
+	params := domsnapshot.CaptureSnapshotParams{ComputedStyles: tree.Styles(), IncludePaintOrder: new(true)}
+	if err := renderer.Call(ctx, domsnapshot.CommandCaptureSnapshot, params, &snapshot); err != nil {
 		return tree.Capture{}, errors.Join(errMoved, err)
 	}
 	after, _, err := loaders(ctx, renderer)

@@ -19,6 +19,9 @@ import (
 //go:embed helpers.js
 var helpers string
 
+//go:embed watch.js
+var watch string
+
 // handle is a live node, held in a world apart from the page's scripts. It
 // dies with its document, so it can never come to mean another node.
 type handle struct {
@@ -45,6 +48,9 @@ func documentOf(ctx context.Context, renderer *chromedp.Target, frame cdp.FrameI
 
 // hold gets a handle on a node of the view, if its document is still there.
 func (v *view) hold(ctx context.Context, n *tree.Node) (handle, error) {
+	if h, ok := v.held[n]; ok {
+		return h, nil
+	}
 	renderer := v.renderers[n.Frame.ID]
 	if renderer == nil {
 		return handle{}, errChanged()
@@ -60,7 +66,8 @@ func (v *view) hold(ctx context.Context, n *tree.Node) (handle, error) {
 	if now, _, err := loaders(ctx, renderer); err != nil || now[n.Frame.ID] != n.Frame.Loader {
 		return handle{}, errChanged()
 	}
-	return handle{renderer, node.Object.ObjectID}, nil
+	v.held[n] = handle{renderer, node.Object.ObjectID}
+	return v.held[n], nil
 }
 
 func errChanged() error {

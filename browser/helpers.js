@@ -3,11 +3,14 @@
 ({
   /**
    * Resolves once the document has loaded, and has then gone three paints
-   * without a change or a running animation. A restless page gets a second.
+   * without a change or a running animation. One paint will do if an input has
+   * changed it and left nothing for later. A restless page gets a second.
    * @param {Document} document
+   * @param {string} signal for questions to watch.js
+   * @param {boolean} uneventful no request or navigation has begun since the last reading
    * @returns {Promise<boolean>}
    */
-  async still(document) {
+  async still(document, signal, uneventful) {
     const view = document.defaultView;
     const within = (/** @type {number} */ ms, /** @type {(done: () => void) => void} */ wait) =>
       new Promise((done) => { wait(() => done(true)); view.setTimeout(done, ms); });
@@ -19,9 +22,12 @@
     observer.observe(document, { subtree: true, childList: true, characterData: true, attributes: true });
     const moving = () => document.getAnimations().some((animation) =>
       animation.playState === "running" && animation.effect.getComputedTiming().endTime <= 1000);
+    const is = (/** @type {string} */ state) => !view.dispatchEvent(new Event(signal + state, { cancelable: true }));
     for (const end = view.performance.now() + 1000; calm < 3 && view.performance.now() < end; ) {
-      calm = moving() ? 0 : calm + 1;
-      await within(40, (done) => view.requestAnimationFrame(done)); // frames out of sight are not painted
+      calm = moving() || is("waiting") ? 0 : calm + 1;
+      // The timer runs after the paint's observers. Frames out of sight are not painted.
+      await within(40, (done) => view.requestAnimationFrame(() => view.setTimeout(done)));
+      if (is("finished") && uneventful && calm > 0) break;
     }
     observer.disconnect();
     return true;

@@ -35,7 +35,7 @@ type planner func(*view, *tree.Node) (plan, error)
 // and after the verdict, and has to come out the same: the owner may take
 // minutes, and the page does not stand still.
 func (s *session) input(ctx context.Context, ref string, prepare planner) (report, error) {
-	_, proposal, err := s.plan(ctx, ref, prepare)
+	proposal, err := s.draft(ctx, ref, prepare)
 	if err != nil {
 		return report{}, err
 	}
@@ -47,6 +47,7 @@ func (s *session) input(ctx context.Context, ref string, prepare planner) (repor
 		return report{}, err
 	}
 	if !reflect.DeepEqual(now, proposal) {
+		s.tab().drifts = true
 		return report{}, errChanged()
 	}
 	if !p.passive {
@@ -57,6 +58,18 @@ func (s *session) input(ctx context.Context, ref string, prepare planner) (repor
 
 // thePage stands for a ref, where input goes to no control.
 const thePage = "\x00"
+
+// draft spares a reading where the last one is likely to hold. It need not be
+// right: nothing is done unless a fresh reading gives the same proposal.
+func (s *session) draft(ctx context.Context, ref string, prepare planner) (proto.Proposal, error) {
+	if t := s.tab(); t != nil && t.latest != nil && !t.drifts && t.trouble() == nil && t.latest.activity == t.activitySoFar() {
+		if p, err := t.latest.plan(ref, prepare); err == nil && p.stakes.Risk == "" {
+			return t.latest.proposal(p), nil
+		}
+	}
+	_, proposal, err := s.plan(ctx, ref, prepare)
+	return proposal, err
+}
 
 func (s *session) plan(ctx context.Context, ref string, prepare planner) (plan, proto.Proposal, error) {
 	v, err := s.look(ctx)

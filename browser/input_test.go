@@ -104,6 +104,25 @@ func TestInput(t *testing.T) {
 		}
 	})
 
+	r.run("the reply waits for what an input leaves for later", func(*testing.T) {
+		for _, later := range []string{
+			`setTimeout(done, 90)`, `requestAnimationFrame(() => requestAnimationFrame(done))`,
+			`this.animate({opacity: 0.5}, 150).onfinish = done`, `fetch('/data').then(done)`,
+		} {
+			r.show(`<script>const done = () => document.body.append("Done")</script><button onclick="this.append('!'); ` + later + `">Go</button>`)
+			r.has(r.click("Go").Changes, "Go!", "+ Done")
+		}
+		r.show(`<input aria-label="Town" oninput="setTimeout(() => this.after('Suggested'), 300)">`)
+		r.has(r.ok("browser.type", "ref", r.ref("Town"), "text", "a").Changes, "+ Suggested")
+	})
+
+	r.run("a control that has changed since it was read stops one click", func(*testing.T) {
+		r.show(`<button id="b" onclick="this.after('Sent')">Resend in 9</button>` + r.onCue("Search", `b.innerText = "Resend in 8"`))
+		ref := r.ref("Resend")
+		r.fails("changed", "browser.click", "ref", ref)
+		r.has(r.ok("browser.click", "ref", ref).Changes, "+ Sent")
+	})
+
 	r.run("scrolling loads more", func(*testing.T) {
 		r.show(`<div style="height:5000px">Top</div><script>onscroll = () => { onscroll = null; document.body.append("More") }</script>`)
 		r.has(r.ok("browser.scroll", "direction", "bottom").Changes, "+ More")

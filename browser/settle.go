@@ -41,9 +41,10 @@ func (t *tab) settle(ctx context.Context, g *gate) error {
 		if err != nil {
 			return err
 		}
+		uneventful := t.latest != nil && t.latest.activity == before
 		var frames sync.WaitGroup
 		for _, renderer := range t.renderers() {
-			frames.Go(func() { stillness(ctx, renderer) })
+			frames.Go(func() { t.stillness(ctx, renderer, uneventful) })
 		}
 		frames.Wait()
 		wait, after := t.busy(g, start)
@@ -54,11 +55,11 @@ func (t *tab) settle(ctx context.Context, g *gate) error {
 }
 
 // stillness ignores errors, which mean that the frame has moved on: the tab's events say so too.
-func stillness(ctx context.Context, renderer *chromedp.Target) {
+func (t *tab) stillness(ctx context.Context, renderer *chromedp.Target, uneventful bool) {
 	ctx, cancel := context.WithTimeout(ctx, restlessAfter)
 	defer cancel()
 	if document, err := documentOf(ctx, renderer, cdp.FrameID(renderer.TargetID)); err == nil {
-		_, _ = run[bool](ctx, document, "still")
+		_, _ = run[bool](ctx, document, "still", t.signal, uneventful)
 	}
 }
 
@@ -96,6 +97,12 @@ func (t *tab) busy(g *gate, start time.Time) (wait time.Duration, activity int) 
 		}
 	}
 	return min(wait, g.patience(start, restlessAfter)), t.activity
+}
+
+func (t *tab) activitySoFar() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.activity
 }
 
 func (t *tab) arrived() bool {

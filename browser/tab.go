@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
@@ -24,13 +25,15 @@ type tab struct {
 	ctx   context.Context
 	close func()
 
-	id string
+	id     string
+	signal string // see watch.js
 
 	// These belong to the call that has the turn.
 	site     string       // the latest web address that it showed
 	document cdp.LoaderID // the top one, when it was last read
 	elements map[elementKey]*element
 	latest   *view  // the last reading
+	drifts   bool   // the document has changed between a reading and an input
 	shown    *view  // what the agent last saw
 	focus    string // the ref of the control that was last used
 
@@ -57,7 +60,7 @@ type request struct {
 func newTab(ctx context.Context, c *chromium, id target.ID) (*tab, error) {
 	t := &tab{
 		frames: map[*chromedp.Target]bool{}, requests: map[network.RequestID]request{},
-		interrupt: func(error) {}, changed: make(chan struct{}, 1),
+		interrupt: func(error) {}, changed: make(chan struct{}, 1), signal: rand.Text(),
 	}
 	t.ctx, t.close = chromedp.NewContext(c.ctx, chromedp.WithTargetID(id), chromedp.WithRuntimeDisabled(),
 		chromedp.WithListener(t.hear), chromedp.WithChildTargets(t.adoptFrame))
@@ -71,6 +74,7 @@ func newTab(ctx context.Context, c *chromium, id target.ID) (*tab, error) {
 			send(ctx, t, css.Disable, cdp.Empty{}), send(ctx, t, dom.Disable, cdp.Empty{}), send(ctx, t, log.Disable, cdp.Empty{}),
 			// A service worker could answer a navigation before the gate saw it.
 			send(ctx, t, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}),
+			send(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watch + `("` + t.signal + `")`}),
 			send(ctx, t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
 	}))
 	if err != nil {
@@ -141,7 +145,7 @@ func (t *tab) hear(event any) {
 					delete(t.requests, id)
 				}
 			}
-		case *page.EventFrameRequestedNavigation:
+		case *page.EventFrameRequestedNavigation, *page.EventWindowOpen:
 			t.activity++
 		case *page.EventFrameStartedLoading:
 			if t.activity++; t.isTop(event.FrameID) {

@@ -10,7 +10,7 @@ import (
 // Capture is the snapshot of one renderer: a frame and the frames of its site below it.
 type Capture struct {
 	// Snapshot was taken with the computed styles that [Styles] lists, and with paint order.
-	Snapshot domsnapshot.CaptureSnapshotResult
+	Snapshot Snapshot
 	Loaders  map[cdp.FrameID]cdp.LoaderID
 	// Parent is the frame that embeds this one, in its element Owner.
 	Parent cdp.FrameID
@@ -67,10 +67,10 @@ func decode(capture Capture) []*Frame {
 	frames := make([]*Frame, len(documents))
 	nodes := make([][]Node, len(documents))
 	for i, document := range documents {
-		id := cdp.FrameID(text.at(int64(document.FrameID)))
+		id := cdp.FrameID(text.at(document.FrameID))
 		frames[i] = &Frame{
 			ID: id, Loader: capture.Loaders[id],
-			URL: text.at(int64(document.DocumentURL)), Title: text.at(int64(document.Title)),
+			URL: text.at(document.DocumentURL), Title: text.at(document.Title),
 			nodes: make(map[cdp.BackendNodeID]*Node, len(document.Nodes.NodeName)), ids: map[string][]*Node{},
 			extent: box{0, 0, min(document.ContentWidth, farAway), document.ContentHeight},
 		}
@@ -88,14 +88,14 @@ func decode(capture Capture) []*Frame {
 	return frames
 }
 
-func decodeNodes(frame *Frame, snapshot *domsnapshot.NodeTreeSnapshot, text table) []Node {
+func decodeNodes(frame *Frame, snapshot *nodeList, text table) []Node {
 	nodes := make([]Node, len(snapshot.NodeName))
 	for i := range nodes {
 		n := &nodes[i]
-		n.ID, n.Frame, n.order = snapshot.BackendNodeID[i], frame, i
-		n.Tag = strings.ToLower(text.at(int64(snapshot.NodeName[i])))
+		n.ID, n.Frame, n.order = cdp.BackendNodeID(snapshot.BackendNodeID[i]), frame, i
+		n.Tag = strings.ToLower(text.at(snapshot.NodeName[i]))
 		if n.Tag == "#text" {
-			n.text = text.at(int64(snapshot.NodeValue[i]))
+			n.text = text.at(snapshot.NodeValue[i])
 		}
 		n.attributes = make([]string, len(snapshot.Attributes[i]))
 		for k, index := range snapshot.Attributes[i] {
@@ -125,7 +125,7 @@ func (n *Node) adopt(child *Node) {
 	}
 }
 
-func decodeState(nodes []Node, snapshot *domsnapshot.NodeTreeSnapshot, text table) {
+func decodeState(nodes []Node, snapshot *nodeList, text table) {
 	for _, values := range []*domsnapshot.RareStringData{snapshot.InputValue, snapshot.TextValue} {
 		if values != nil {
 			for k, i := range values.Index {
@@ -147,12 +147,12 @@ func decodeState(nodes []Node, snapshot *domsnapshot.NodeTreeSnapshot, text tabl
 	}
 }
 
-func decodeLayout(nodes []Node, layout *domsnapshot.LayoutTreeSnapshot, text table) {
+func decodeLayout(nodes []Node, layout *boxList, text table) {
 	styles := map[styleKey]*style{} // a page has few distinct styles
 	for k, i := range layout.NodeIndex {
 		n := &nodes[i]
 		if strings.HasPrefix(n.Tag, "::") && n.Tag != "::marker" {
-			n.text += text.at(int64(layout.Text[k]))
+			n.text += text.at(layout.Text[k])
 		}
 		if n.style != nil {
 			continue

@@ -1,9 +1,6 @@
 package tree
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // Seam is put where two elements' digits meet, as in a price with raised
 // cents, so that they are not read as one number.
@@ -50,7 +47,7 @@ func (r *runs) flush() {
 	r.run.Reset()
 }
 
-func isDigit(b byte) bool { return unicode.IsDigit(rune(b)) }
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
 // Headings is the visible text of the page's headings.
 func (p *Page) Headings() []string {
