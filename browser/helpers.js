@@ -103,13 +103,15 @@
    * Sets a field that takes no typed text: a list by index, or a date by value.
    * @param {HTMLSelectElement | HTMLInputElement} field
    * @param {number | string} choice
+   * @param {number[] | null} also further options of a list
    * @returns {boolean} whether the field took it
    */
-  choose(field, choice) {
+  choose(field, choice, also) {
     const property = typeof choice === "number" ? "selectedIndex" : "value";
     field.focus();
     field[property] = choice;
     const took = field[property] === choice;
+    for (const index of also ?? []) field.options[index].selected = true;
     for (const type of ["input", "change"]) {
       field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
     }

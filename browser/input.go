@@ -203,28 +203,37 @@ func errCardField() error {
 }
 
 type selectArgs struct {
-	Ref    string `json:"ref" jsonschema:"a list's ref, such as e7"`
-	Option string `json:"option" jsonschema:"the option's text"`
+	Ref    string   `json:"ref" jsonschema:"a list's ref, such as e7"`
+	Option string   `json:"option" jsonschema:"the option's text"`
+	Also   []string `json:"also,omitempty" jsonschema:"further options, for a list that takes several"`
 }
 
 func (s *session) selectOption(ctx context.Context, args selectArgs) (report, error) {
-	return s.input(ctx, args.Ref, func(v *view, list *tree.Node) (plan, error) { return planChoice(v, list, args.Option) })
+	return s.input(ctx, args.Ref, func(v *view, list *tree.Node) (plan, error) {
+		return planChoice(v, list, append([]string{args.Option}, args.Also...)...)
+	})
 }
 
-func planChoice(v *view, list *tree.Node, option string) (plan, error) {
+func planChoice(v *view, list *tree.Node, labels ...string) (plan, error) {
 	if list.Tag != "select" {
 		return plan{}, connectors.Fail("That control is not a plain list; click it, then click the option.", nil)
 	}
 	options := list.Options()
-	i := slices.IndexFunc(options, func(o tree.Option) bool { return o.Label == option })
-	if i < 0 {
-		i = slices.IndexFunc(options, func(o tree.Option) bool { return strings.EqualFold(o.Label, strings.TrimSpace(option)) })
+	if len(labels) > 1 && (!list.Has("multiple") || len(labels) > len(options)) {
+		return plan{}, connectors.Fail("The list does not take so many options; give fewer.", nil)
 	}
-	if i < 0 {
-		return plan{}, connectors.Fail("The list has no such option; give its text as browser.snapshot shows it.", nil)
+	p := plan{summary: "Choose in " + list.Describe()}
+	var chosen []int
+	for _, label := range labels {
+		i := slices.IndexFunc(options, func(o tree.Option) bool { return o.Label == label })
+		if i < 0 {
+			i = slices.IndexFunc(options, func(o tree.Option) bool { return strings.EqualFold(o.Label, strings.TrimSpace(label)) })
+		}
+		if i < 0 {
+			return plan{}, connectors.Fail("The list has no such option; give its text as browser.snapshot shows it.", nil)
+		}
+		chosen, p.details = append(chosen, options[i].Index), append(p.details, proto.Detail{Label: "Option", Value: options[i].Label})
 	}
-	return plan{
-		summary: "Choose in " + list.Describe(), details: []proto.Detail{{Label: "Option", Value: options[i].Label}},
-		do: onHandle(v, list, func(ctx context.Context, h handle) error { return h.choose(ctx, options[i].Index) }),
-	}, nil
+	p.do = onHandle(v, list, func(ctx context.Context, h handle) error { return h.choose(ctx, chosen[0], chosen[1:]...) })
+	return p, nil
 }

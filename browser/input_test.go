@@ -90,6 +90,19 @@ func TestInput(t *testing.T) {
 		r.has(r.ok("browser.press", "key", "Enter").URL, "/sent?q=t%C3%A9+%21&d=2030-01-02&s=Large&c=on&t=")
 	})
 
+	r.run("the parts of a scripted widget", func(*testing.T) {
+		r.show(`<style>li{cursor:pointer}</style><ul onclick="this.after('Chose ' + event.target.innerText)"><li>Green<li>Black</ul>
+			<div onmousedown="1"><div tabindex="0" title="Handle" style="width:9px;height:9px" onkeydown="document.body.append(event.key)"></div></div>`)
+		r.has(r.click("Black").Changes, "+ Chose Black")
+		r.has(r.ok("browser.press", "ref", r.ref("Handle"), "key", "ArrowRight").Changes, "+ ArrowRight")
+	})
+
+	r.run("a list that takes several options", func(*testing.T) {
+		r.show(`<select multiple aria-label="Teas"><option>Green<option selected>Black<option>White</select><select aria-label="Size"><option>S<option>M</select>`)
+		r.has(r.ok("browser.select", "ref", r.ref("Teas"), "option", "White", "also", []string{"Green"}).Changes, `= "Green", "White" of`)
+		r.fails("so many", "browser.select", "ref", r.ref("Size"), "option", "S", "also", []string{"M"})
+	})
+
 	r.run("the reply waits for requests", func(*testing.T) {
 		r.handle("site.test/slow", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Access-Control-Allow-Origin", "*")

@@ -123,8 +123,8 @@ func (h handle) focus(ctx context.Context, selectText bool) error {
 	return err
 }
 
-func (h handle) choose(ctx context.Context, choice any) error {
-	took, err := run[bool](ctx, h, "choose", choice)
+func (h handle) choose(ctx context.Context, choice any, also ...int) error {
+	took, err := run[bool](ctx, h, "choose", choice, also)
 	if err == nil && !took {
 		return connectors.Fail("The field did not take that value; write a date as 2030-12-31 and a time as 23:59.", nil)
 	}

@@ -82,6 +82,7 @@ type Node struct {
 	checked    bool
 	listens    bool // to clicks
 	struck     bool
+	part       bool // of a clickable element, and clickable itself
 	holds      bool // a control, somewhere below
 }
 

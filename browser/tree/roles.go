@@ -91,8 +91,11 @@ func markHolders(n *Node) bool {
 
 func (p *Page) findControls(n *Node, inControl bool) {
 	role := controlRole(n)
-	if role == "" && !inControl && n.actsAsButton() {
+	if role == "" && (n.part || !inControl && n.actsAsButton()) {
 		role = "clickable"
+		if !n.part {
+			n.markParts()
+		}
 	}
 	if role != "" {
 		if n.Face = n.face(); n.Face != nil {
@@ -108,6 +111,30 @@ func (p *Page) findControls(n *Node, inControl bool) {
 		}
 	}
 }
+
+// markParts finds what is used on its own within a clickable element: the
+// items of a list that has one listener for all, or the handle of a slider.
+func (n *Node) markParts() {
+	parts := n.parts()
+	if len(parts) > 1 || len(parts) == 1 && parts[0].focusable() && parts[0].Text() == "" {
+		for _, part := range parts {
+			part.part, n.holds = true, true
+		}
+	}
+}
+
+func (n *Node) parts() (parts []*Node) {
+	for _, child := range n.Children {
+		if child.actsAsButton() || child.sight == seen && child.focusable() {
+			parts = append(parts, child)
+		} else {
+			parts = append(parts, child.parts()...)
+		}
+	}
+	return parts
+}
+
+func (n *Node) focusable() bool { return n.Attr("tabindex") == "0" }
 
 // actsAsButton finds controls that are made of plain elements and a script.
 func (n *Node) actsAsButton() bool {
