@@ -51,6 +51,8 @@ func flags(settings proto.Settings) []string {
 		"BackForwardCache", "Prerender2", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable",
 		// Ways to pay or sign in that are outside the page.
 		"WebPayments", "FedCm",
+		// Pages of its own interface, which it would load while the first page waits.
+		"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI", "InitialWebUI", "WebUIReloadButton",
 	}
 	list := []string{
 		"headless", "no-startup-window", "window-size=1280,900", "hide-scrollbars", "mute-audio", "disable-gpu",

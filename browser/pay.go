@@ -87,6 +87,9 @@ func (s *session) submit(ctx context.Context, approved *purchase, card *proto.Ca
 	if err != nil {
 		return false, err
 	}
+	checkout := s.tab()
+	checkout.paying = true
+	defer func() { checkout.paying = false }()
 	if card != nil {
 		if err := s.step(ctx, func(ctx context.Context, t *tab) error { return p.fill(ctx, t, *card) }); err != nil {
 			return false, err

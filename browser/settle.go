@@ -41,7 +41,7 @@ func (t *tab) settle(ctx context.Context, g *gate) error {
 		if err != nil {
 			return err
 		}
-		uneventful := t.latest != nil && t.latest.activity == before
+		uneventful := t.latest != nil && t.latest.activity == before && !t.paying
 		var frames sync.WaitGroup
 		for _, renderer := range t.renderers() {
 			frames.Go(func() { t.stillness(ctx, renderer, uneventful) })

@@ -34,6 +34,7 @@ type tab struct {
 	elements map[elementKey]*element
 	latest   *view  // the last reading
 	drifts   bool   // the document has changed between a reading and an input
+	paying   bool   // so settling takes no short cut
 	shown    *view  // what the agent last saw
 	focus    string // the ref of the control that was last used
 
