@@ -124,10 +124,10 @@ func BenchmarkBrokerUnderLoad(b *testing.B) {
 		for b.Loop() {
 			rates = append(rates, load())
 		}
-		peak := o.printed("awk", "/VmHWM/ { print $2 / 1000 }", fmt.Sprintf("/proc/%d/status", o.brokerPID()))
+		peak := o.printed("awk", "/VmHWM/ { print $2 / 1024 }", fmt.Sprintf("/proc/%d/status", o.brokerPID()))
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(median(rates), "req/s")
-		b.ReportMetric(peak(), "peak-MB")
+		b.ReportMetric(peak(), "peak-MiB")
 	})
 }
 
@@ -141,7 +141,7 @@ func freePort(b *testing.B) string {
 
 // BenchmarkBuild compiles some of the standard library from nothing.
 func BenchmarkBuild(b *testing.B) {
-	const build = `export GOCACHE=$(mktemp -d -p "$PWD"); CGO_ENABLED=0 go build encoding/json; rm -r $GOCACHE`
+	const build = `export GOCACHE=$(mktemp -d -p "$PWD"); CGO_ENABLED=0 go build errors; rm -r $GOCACHE`
 	inCell := func(flags ...string) []string {
 		return append(append([]string{gatehouse, "run"}, flags...), "--", "sh", "-c", build)
 	}
