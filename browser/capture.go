@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -76,16 +77,38 @@ func (s *session) read(ctx context.Context, t *tab) (*view, error) {
 		}
 	}
 	v := &view{Page: tree.Build(captures), renderers: renderers, held: map[*tree.Node]handle{}, activity: activity}
-	if isWeb(v.Top.URL) {
-		t.site = v.Top.URL
+	if err := t.locate(ctx, v); err != nil {
+		return nil, err
 	}
 	if v.site = t.site; v.site == "" {
 		return nil, errNoPage
 	}
 	s.recognise(t, v)
-	v.wording = wordingOf(v.Page, s.gate.secrets.scrub(v.Render()))
+	v.wording = wordingOf(v.Page, s.gate.secrets.scrub)
 	t.latest = v
 	return v, nil
+}
+
+// locate notes whose page the tab shows. A blank or generated one need not be
+// from the site that was there before: an opener can replace its pop-up's page.
+func (t *tab) locate(ctx context.Context, v *view) error {
+	switch address := v.Top.URL; {
+	case isWeb(address):
+		t.site = address
+	case strings.HasPrefix(address, "about:"), strings.HasPrefix(address, "blob:"):
+		document, err := v.hold(ctx, v.Top.Root)
+		if err != nil {
+			return errMoved
+		}
+		maker, err := run[string](ctx, document, "origin")
+		if err != nil {
+			return errMoved
+		}
+		if isWeb(maker) && maker != origin(t.site) {
+			t.site = maker + "/"
+		}
+	}
+	return nil
 }
 
 // recognise gives each control its ref. No ref is ever given twice.

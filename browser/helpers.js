@@ -34,6 +34,15 @@
   },
 
   /**
+   * The origin of a document. A blank one has its maker's.
+   * @param {Document} document
+   * @returns {string}
+   */
+  origin(document) {
+    return document.defaultView.origin;
+  },
+
+  /**
    * Scrolls an element into view, and lists points on it, the best first.
    * @param {Element} element
    * @returns {{x: number, y: number}[]}

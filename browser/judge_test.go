@@ -5,6 +5,11 @@ import (
 	"testing"
 )
 
+// under puts an opaque box over some markup, as an open menu would.
+func under(html string) string {
+	return `<div style="position:relative">` + html + `<div style="position:absolute;inset:-4px;background:white"></div></div>`
+}
+
 // These run package forms on pages as Chromium lays them out.
 func TestJudging(t *testing.T) {
 	r := newRig(t)
@@ -26,6 +31,9 @@ func TestJudging(t *testing.T) {
 			{onFile + `<form><button>Looks good</button></form>`, "refused"},
 			{total + cardFields + `<div onclick="1">Continue</div>`, "refused"},
 			{total + `<form>` + cardFields + `<input type="image" alt="Arrow" width="20" height="20"></form>`, "refused"},
+			{under(onFile) + `<form><button>Looks good</button></form>`, "refused"},
+			{`<div onclick="1">Buy now <span tabindex="0" style="display:inline-block;width:20px;height:20px"></span></div>`, "refused"},
+			{under(`<h1>Notes wants to access your account</h1>`) + `<button>Allow</button>`, "risky"},
 			{onFile + `<button>Let's do it</button>`, "risky"},
 			{`<p>Gold plan $9.00 a month</p><button>Subscribe</button>`, "risky"},
 			{`<button>Delete my account</button>`, "risky"},
@@ -43,6 +51,14 @@ func TestJudging(t *testing.T) {
 			if got != c.want {
 				t.Errorf("the last control of %s is %s, want %s", c.html, got, c.want)
 			}
+		}
+	})
+
+	r.run("covered text still counts", func(t *testing.T) {
+		r.lacks(r.show(under(`<p>Your verification code is</p>`)+`<p>482913</p>`).Tree, "verification code is", "482913")
+		r.show(`<p>Total $10.00</p>` + under(`<p>Order total $12.50</p>`))
+		if got := r.ok("checkout.inspect").Total; got != "" {
+			t.Errorf("the total is %q", got)
 		}
 	})
 

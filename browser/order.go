@@ -33,7 +33,7 @@ func (s *session) inspect(ctx context.Context, _ struct{}) (inspectResult, error
 	for i := range bill.Items {
 		items = append(items, &bill.Items[i])
 	}
-	withoutCodes(v.Top.Title, v.rendered, items)
+	v.withoutCodes(v.Top.Title, items)
 	result := inspectResult{CardForm: len(forms.Cards(v.Page)) > 0, Merchant: origin(v.site), Items: bill.Items}
 	if bill.Total.Currency != "" {
 		result.Total, result.Currency = bill.Total.Decimal(), bill.Total.Currency
@@ -43,6 +43,9 @@ func (s *session) inspect(ctx context.Context, _ struct{}) (inspectResult, error
 
 func (s *session) bill(v *view, button *tree.Node) forms.Bill {
 	bill := forms.ReadBill(v.Page, button)
+	if whole := v.Uncovered(); whole != v.Page && forms.ReadBill(whole, button).Total != bill.Total {
+		bill.Total = proto.Money{} // what is left in sight may be only a part
+	}
 	for i, item := range bill.Items {
 		bill.Items[i] = s.gate.secrets.scrub(item)
 	}
@@ -72,6 +75,9 @@ func (s *session) readPurchase(ctx context.Context, ref string, expected proto.M
 	v, err := s.look(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !isWeb(v.Top.URL) {
+		return nil, connectors.Fail("The page has no web address to tell who the merchant is, so nothing was paid; leave this purchase to the owner.", nil)
 	}
 	p := &purchase{view: v}
 	if p.button, err = v.control(ref); err != nil {

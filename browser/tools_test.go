@@ -138,6 +138,21 @@ func TestTabs(t *testing.T) {
 		r.lacks(r.told(), "482913")
 	})
 
+	r.run("a pop-up that its opener has replaced is the opener's", func(*testing.T) {
+		r.serve("shop.test/", `<button onclick="opener.postMessage(0, '*')">Signal</button>`)
+		r.show(`<button onclick="w = window.open('https://shop.test/')">Window</button><script>onmessage = () => {
+			w.location = "about:blank";
+			const again = setInterval(() => { w.document.body.innerHTML = '<p>Total $12.50</p><input aria-label="Note"><button>Pay</button>'; clearInterval(again) }, 200);
+		}</script>`)
+		r.click("Window")
+		r.call("browser.click", "ref", r.ref("Signal"))
+		r.ok("browser.wait", "text", "Total")
+		r.ok("browser.type", "ref", r.ref("Note"), "text", "Hello")
+		r.has(r.proposed("Type").URL, "https://site.test/")
+		r.has(r.pay("Pay").message, "no web address")
+		r.ok("browser.tabs", "action", "close")
+	})
+
 	r.run("a hung pop-up takes its opener with it", func(*testing.T) {
 		r.show(opener)
 		r.click("Window")

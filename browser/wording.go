@@ -17,23 +17,26 @@ type wording struct {
 	url, title string
 	lines      []string
 	names      []string // of the page's controls, in their order
-	// rendered is the tree before the filter.
-	rendered string
+	// rendered is the tree before the filter, and uncovered the same with any covered text.
+	rendered, uncovered string
 }
 
-func wordingOf(page *tree.Page, rendered string) wording {
-	w := wording{url: page.Top.URL, names: make([]string, len(page.Controls)), rendered: rendered}
+func wordingOf(page *tree.Page, scrub func(string) string) wording {
+	w := wording{url: page.Top.URL, names: make([]string, len(page.Controls)), rendered: scrub(page.Render())}
+	if whole := page.Uncovered(); whole != page {
+		w.uncovered = scrub(whole.Render())
+	}
 	labels := []*string{&w.url}
 	for i, control := range page.Controls {
 		w.names[i], labels = control.Name, append(labels, &w.names[i])
 	}
-	w.title, rendered = withoutCodes(page.Top.Title, rendered, labels)
-	w.lines = strings.Split(rendered, "\n")
+	title, rendered := w.withoutCodes(page.Top.Title, labels)
+	w.title, w.lines = title, strings.Split(rendered, "\n")
 	return w
 }
 
 // withoutCodes filters a page and, in place, pieces that were taken from it.
-func withoutCodes(title, rendered string, pieces []*string) (string, string) {
-	classifiers.RemoveCodesFrom(&title, []*string{&rendered}, pieces)
-	return title, rendered
+func (w wording) withoutCodes(title string, pieces []*string) (string, string) {
+	classifiers.RemoveCodesFrom(&title, []*string{&w.uncovered, &w.rendered}, pieces)
+	return title, w.rendered
 }

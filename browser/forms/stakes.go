@@ -60,10 +60,22 @@ var (
 
 // Click judges a click on a control, or a key that acts like one.
 func Click(page *tree.Page, control *tree.Node) Stakes {
+	page = page.Uncovered()
+	if control.Role == "clickable" && control.Label() == "" { // its click goes to the element that it is part of too
+		if whole := control.Parent.Closest(func(n *tree.Node) bool { return n.Role == "clickable" }); whole != nil {
+			return cmp.Or(click(page, whole), click(page, control))
+		}
+	}
+	return click(page, control)
+}
+
+func click(page *tree.Page, control *tree.Node) Stakes {
 	// A page may show one thing and tell a screen reader another.
 	labels := []string{fold(tree.Clip(control.Name, maxRun))}
-	if shown := fold(tree.Clip(cmp.Or(control.Text(), control.Label()), maxRun)); shown != "" {
-		labels = append(labels, shown)
+	for _, shown := range []string{control.Text(), control.Label()} {
+		if shown = fold(tree.Clip(shown, maxRun)); shown != "" {
+			labels = append(labels, shown)
+		}
 	}
 	says := func(v vocabulary) bool { return slices.ContainsFunc(labels, v.in) }
 	ordinary := !slices.ContainsFunc(labels, func(label string) bool { return !ordinaryWords.in(label) })
@@ -105,6 +117,7 @@ func Click(page *tree.Page, control *tree.Node) Stakes {
 // Enter judges the Enter key in a field, which submits the field's form, or
 // with no field the key on the page as a whole.
 func Enter(page *tree.Page, field *tree.Node) Stakes {
+	page = page.Uncovered()
 	if field != nil && field.Form() != nil {
 		form := field.Form()
 		buttons := slices.DeleteFunc(slices.Clone(page.Controls), func(c *tree.Node) bool { return !submits(c) || c.Form() != form })

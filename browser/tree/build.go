@@ -28,7 +28,7 @@ func Build(captures []Capture) *Page {
 			frames[frame.ID] = frame
 		}
 	}
-	page := &Page{Top: roots[0], frames: frames}
+	page := &Page{Top: roots[0], frames: frames, least: seen}
 	for i, capture := range captures[1:] {
 		embed(page.Node(capture.Parent, capture.Owner), roots[i+1])
 	}

@@ -26,6 +26,18 @@ func (c cover) hides(text *Node) bool {
 		text.Closest(func(n *Node) bool { return n == c.Node }) == nil
 }
 
+// Uncovered is the page with its covered text put back, or p itself if it has
+// none. An agent can open a menu over a saved card, or over the words that mark
+// a code, so no guard may go by what is left in sight.
+func (p *Page) Uncovered() *Page {
+	if !p.covers {
+		return p
+	}
+	whole := *p
+	whole.least, whole.covers = covered, false
+	return &whole
+}
+
 // hideCovered leaves covered text out. A covered control keeps its ref and its
 // name, so that a click on it can say what is in the way.
 func (p *Page) hideCovered(frame *Frame) {
@@ -34,7 +46,7 @@ func (p *Page) hideCovered(frame *Frame) {
 	}
 	for _, n := range frame.nodes {
 		if n.sight == seen && strings.TrimSpace(n.text) != "" && slices.ContainsFunc(frame.covers, func(c cover) bool { return c.hides(n) }) {
-			n.sight = spoken
+			n.sight, p.covers = covered, true
 			p.Hidden++
 		}
 	}

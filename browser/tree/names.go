@@ -30,7 +30,7 @@ func (n *Node) name() string {
 		name = first(n.ownName(), n.label("title"), n.label("placeholder"), n.label("aria-placeholder"))
 	}
 	if name == "" {
-		return n.Label()
+		return n.written(seen)
 	}
 	return name
 }
@@ -54,19 +54,21 @@ func (n *Node) namedByContent() bool {
 }
 
 // Label is what a sighted person reads on a control and its labels, whatever
-// the page tells screen readers.
-func (n *Node) Label() string {
+// the page tells screen readers, and whatever covers it for now.
+func (n *Node) Label() string { return n.written(covered) }
+
+func (n *Node) written(least sight) string {
 	var texts []string
 	for id := range strings.FieldsSeq(n.Attr("aria-labelledby")) {
 		if other := n.byID(id); other != nil {
-			texts = append(texts, other.Text())
+			texts = append(texts, other.content(least))
 		}
 	}
 	for _, label := range n.labels {
-		texts = append(texts, label.Text())
+		texts = append(texts, label.content(least))
 	}
 	if n.namedByContent() {
-		texts = append(texts, n.Text())
+		texts = append(texts, n.content(least))
 	}
 	return tidy(strings.Join(texts, " "))
 }
@@ -115,7 +117,7 @@ func (n *Node) content(least sight) string {
 }
 
 func (n *Node) writeContent(b *strings.Builder, least sight, top *Node) {
-	heard := n != top && least != seen // ARIA has a say
+	heard := n != top && least == spoken // ARIA has a say
 	if n != top && (n.IsField() || n.Editable()) || n.Tag == "script" || n.Tag == "style" {
 		return
 	}
@@ -186,7 +188,7 @@ func (n *Node) Caption() string {
 			}
 			if sibling.holds || sibling.Role != "" {
 				caption = ""
-			} else if text := sibling.Text(); text != "" {
+			} else if text := sibling.content(covered); text != "" {
 				caption = text
 			}
 		}

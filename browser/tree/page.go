@@ -23,6 +23,8 @@ type Page struct {
 	Hidden int
 
 	frames map[cdp.FrameID]*Frame
+	least  sight // of the text that is read
+	covers bool  // some text
 }
 
 // Node finds a node by Chromium's number for it, or returns nil.

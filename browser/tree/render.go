@@ -17,13 +17,14 @@ const (
 
 // Render writes the page as text, a block to a line.
 func (p *Page) Render() string {
-	var r renderer
+	r := renderer{least: p.least}
 	r.node(p.Top.Root)
 	r.flush()
 	return strings.Join(r.lines, "\n")
 }
 
 type renderer struct {
+	least  sight
 	lines  []string
 	line   strings.Builder
 	prefix string   // of the next line that has something in it
@@ -44,7 +45,7 @@ func (r *renderer) node(n *Node) {
 	if n.awaitsScrolling() {
 		r.line.WriteString(" (more appears here after browser.scroll) ")
 	}
-	if n.sight == seen && r.mute == 0 {
+	if n.sight >= r.least && r.mute == 0 {
 		r.text(n)
 	}
 	if field := n.Labelled(); field != nil && field.Role != "" && n.saidBy(field.Name) {

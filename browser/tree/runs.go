@@ -10,15 +10,16 @@ const Seam = "¦"
 // time. It has no labels for screen readers and nothing that is struck out, and
 // it takes no notice of aria-hidden.
 func (p *Page) Runs() []string {
-	var r runs
+	r := runs{least: p.least}
 	r.add(p.Top.Root)
 	r.flush()
 	return r.done
 }
 
 type runs struct {
-	done []string
-	run  strings.Builder
+	least sight
+	done  []string
+	run   strings.Builder
 }
 
 func (r *runs) add(n *Node) {
@@ -29,7 +30,7 @@ func (r *runs) add(n *Node) {
 		r.flush()
 		defer r.flush()
 	}
-	if n.blank() || n.text != "" && n.sight == seen && !n.struck {
+	if n.blank() || n.text != "" && n.sight >= r.least && !n.struck {
 		if run := r.run.String(); run != "" && isDigit(run[len(run)-1]) && isDigit(n.text[0]) {
 			r.run.WriteString(Seam)
 		}
@@ -54,7 +55,7 @@ func (p *Page) Headings() []string {
 	var headings []string
 	for n := range p.Top.Root.all() {
 		if headingLevel(n) > 0 {
-			headings = append(headings, n.Text())
+			headings = append(headings, n.content(p.least))
 		}
 	}
 	return headings

@@ -10,9 +10,10 @@ import (
 type sight int
 
 const (
-	absent sight = iota // not laid out
-	unseen              // transparent, tiny, or the colour of its background
-	spoken              // clipped or off the page, as labels for screen readers are
+	absent  sight = iota // not laid out
+	unseen               // transparent, tiny, or the colour of its background
+	spoken               // clipped or off the page, as labels for screen readers are
+	covered              // under an opaque box
 	seen
 )
 
