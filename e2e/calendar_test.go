@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"github.com/gatehouse/gatehouse/internal/rig/errand"
+	"github.com/gatehouse/gatehouse/internal/rig/ports"
 	"github.com/gatehouse/gatehouse/proto"
 )
 
 // radicale runs the real server behind https://dav.test, with one calendar. It
 // returns a function that puts an event there.
 func (o *owner) radicale(world *errand.World) (put func(name, components string)) {
-	address, err := errand.FreeAddress()
+	address, err := ports.Free()
 	must(o.t, err)
 	o.write(o.dir+"/users", errand.Address+":"+world.Password+"\n")
 	o.write(o.dir+"/radicale.conf", fmt.Sprintf("[server]\nhosts = %s\n[auth]\ntype = htpasswd\nhtpasswd_filename = %s/users\nhtpasswd_encryption = plain\ndelay = 0\n"+

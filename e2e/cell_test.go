@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gatehouse/gatehouse/internal/rig/errand"
+	"github.com/gatehouse/gatehouse/internal/rig/ports"
 )
 
 func TestOnlyANamedProfileKeepsItsHome(t *testing.T) {
@@ -46,7 +46,7 @@ func TestOnePortIsPublishedAndOneReached(t *testing.T) {
 		defer neighbour.Close()
 		named := strings.Replace(database.URL, "127.0.0.1", "localhost", 1)
 		o.configure(fmt.Sprintf("unattended = true\n[[rule]]\nhost = %q\nthen = \"allow\"\n", strings.TrimPrefix(named, "http://")))
-		address, err := errand.FreeAddress()
+		address, err := ports.Free()
 		must(t, err)
 		_, port, _ := net.SplitHostPort(address)
 		o.write(o.work+"/index.html", "from the cell")

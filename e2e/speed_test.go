@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gatehouse/gatehouse/internal/rig/errand"
+	"github.com/gatehouse/gatehouse/internal/rig/ports"
 )
 
 // compare runs ours and theirs in turn, and reports each median and their
@@ -132,7 +133,7 @@ func BenchmarkBrokerUnderLoad(b *testing.B) {
 }
 
 func freePort(b *testing.B) string {
-	address, err := errand.FreeAddress()
+	address, err := ports.Free()
 	must(b, err)
 	_, port, err := net.SplitHostPort(address)
 	must(b, err)

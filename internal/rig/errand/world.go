@@ -21,6 +21,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/internal/rig/certs"
 	"github.com/gatehouse/gatehouse/internal/rig/mailserver"
+	"github.com/gatehouse/gatehouse/internal/rig/ports"
 	"github.com/gatehouse/gatehouse/internal/rig/shop"
 	"github.com/gatehouse/gatehouse/internal/rig/stripesim"
 )
@@ -69,7 +70,7 @@ func Start(dir string) (_ *World, err error) {
 	if err := os.WriteFile(w.caFile, w.ca.PEM(), 0o644); err != nil {
 		return nil, err
 	}
-	if w.webhook, err = FreeAddress(); err != nil {
+	if w.webhook, err = ports.Free(); err != nil {
 		return nil, err
 	}
 	w.Stripe = stripesim.New(stripesim.Config{Key: w.StripeKey, SigningSecret: w.SigningSecret, Cardholder: cardholder, WebhookURL: "http://" + w.webhook + "/"})
@@ -191,13 +192,4 @@ func (w *World) Close() {
 	for _, stop := range slices.Backward(w.closers) {
 		stop()
 	}
-}
-
-// FreeAddress is a port on loopback on which nothing listens just now.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }

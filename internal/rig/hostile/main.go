@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"sync"
@@ -101,7 +102,7 @@ func (s script) run(ctx context.Context, call *connectors.Call) (out report, err
 		_, _ = call.Propose(ctx, p)
 	}
 	if s.Crash {
-		panic("told to crash")
+		log.Fatal("told to crash")
 	}
 	for _, r := range s.Send {
 		status, body := r.send()

@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/user"
 	"strconv"
+
+	"github.com/gatehouse/gatehouse/internal/rig/ports"
 )
 
 // nobody is Dovecot's user and group inside its user namespace.
@@ -100,7 +102,7 @@ func (s *Server) writeConfig() error {
 		"dir": s.dir, "sockets": s.sockets, "id": id, "user": account.Username, "group": group.Name, "sink": port(s.sink.listener),
 	}
 	for name, address := range map[string]*string{"imap": &s.IMAP, "imaps": &s.IMAPS, "smtp": &s.SMTP, "smtps": &s.SMTPS} {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := ports.Reserve()
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,25 @@
+package e2e
+
+import "testing"
+
+func TestEveryKindOfInputNeedsTheSitesGrant(t *testing.T) {
+	o := newOwner(t)
+	o.world("")
+	s := o.shell()
+	s.begin(`gatehouse call browser.open '{"url": "https://teapots.test/"}'`)
+	o.approve(o.asked("fetch", "teapots.test"))
+	s.end().prints(`spinbutton \"Quantity\" [e3]`)
+
+	s.run(`gatehouse call browser.wait '{"text": "Blue teapot"}'; gatehouse call browser.tabs`).prints(`"tabs"`).omits(`"status":"error"`)
+	inputs := []string{`browser.fill '{"fields": [{"ref": "e3", "value": "2"}]}'`, `browser.hover '{"ref": "e4"}'`, `browser.click '{"ref": "e4"}'`}
+	for _, input := range inputs {
+		s.begin("gatehouse call " + input)
+		o.deny(o.asked("fetch", ""))
+		s.end().prints(`"status":"denied"`)
+	}
+
+	s.begin("gatehouse call " + inputs[0])
+	o.approve(o.asked("fetch", ""), "--scope", "task")
+	s.end().prints(`"status":"ok"`)
+	s.run("gatehouse call " + inputs[1] + "; gatehouse call " + inputs[2]).prints("2 × Blue teapot")
+}
