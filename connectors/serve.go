@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/nats-io/nats.go"
