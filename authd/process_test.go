@@ -66,7 +66,8 @@ func TestProcessIsSealedAndDiesWithItsBroker(t *testing.T) {
 		must(t, unix.Stat(fmt.Sprintf("/proc/%d/environ", pid), &stat))
 		return int(stat.Uid)
 	}
-	if owner(broker.Process.Pid) != uid || owner(pid) == uid {
+	// An undumpable process's files are root's, who in a user namespace appears as nobody.
+	if owner(broker.Process.Pid) != uid || owner(pid) != owner(1) {
 		t.Error("authd, and not its broker, should be undumpable")
 	}
 	if env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)); len(env) > 0 || err != nil && !errors.Is(err, fs.ErrPermission) {

@@ -189,7 +189,7 @@ func TestProbeFindsEveryLayer(t *testing.T) {
 	var names []string
 	for _, c := range Probe() {
 		names = append(names, c.Name)
-		if !c.OK {
+		if c.OK == (c.Name == "limits" && lacksCgroups(t)) {
 			t.Errorf("%s: %s", c.Name, c.Detail)
 		}
 	}

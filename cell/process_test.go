@@ -76,6 +76,7 @@ func TestSignalKillAndClose(t *testing.T) {
 }
 
 func TestCgroupHoldsTheCell(t *testing.T) {
+	needCgroups(t)
 	h := newHost(t, Options{})
 	k := start(t, h, script(Spec{}, `echo ready; cat`))
 	k.ready()
@@ -112,6 +113,9 @@ func TestLimits(t *testing.T) {
 		"a granted folder":      {script(disk(project(t, "")), `for f in a b; do head -c 700000 /dev/zero >$f; done; sleep 1000`), "", "disk limit of 1.0 MiB", 137},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.spec.Limits.Memory+int64(c.spec.Limits.Pids) > 0 {
+				needCgroups(t)
+			}
 			out, exit := start(t, h, c.spec).finish()
 			contains(t, out, c.out)
 			contains(t, exit.Reason, c.reason)
@@ -122,6 +126,7 @@ func TestLimits(t *testing.T) {
 
 // A busy loop that is allowed a twentieth of a core uses no more than that, however idle the machine is.
 func TestCPULimit(t *testing.T) {
+	needCgroups(t)
 	equal(t, sh(t, newHost(t, Options{}), Spec{Limits: Limits{CPUs: 0.05}}, `
 		sh -c 'while :; do :; done' & sleep 1; awk '{ print ($14 + $15 < 25) }' /proc/$!/stat`), "1")
 }
@@ -174,6 +179,7 @@ func holdingsOf(t testing.TB, h *Host) holdings {
 
 // CELL_TEST_RUNS=5000 makes this the long run.
 func TestCellsInARowLeakNothing(t *testing.T) {
+	needCgroups(t)
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or finalisers would close what was left open
 	h, spec := newHost(t, Options{}), project(t, `git init -q; echo dummy >.env`)
 	round := func(i int) {

@@ -20,6 +20,25 @@ const ordinaryID = 4321
 // helperVar names the function that a copy of the test binary runs in place of the tests.
 const helperVar = "CELL_TEST_HELPER"
 
+// delegatedVar tells a run without root that it has been given cgroups.
+const delegatedVar = "CELL_TEST_DELEGATED"
+
+// lacksCgroups is true only for an ordinary user to whom none are delegated.
+// A root run, and its repeat as a user, have to pass with them.
+func lacksCgroups(t *testing.T) bool {
+	if os.Geteuid() == 0 || os.Getenv(delegatedVar) != "" {
+		return false
+	}
+	err := newHost(t, Options{}).try(script(Spec{Limits: Limits{Memory: 64 << 20, Pids: 10, CPUs: 1}}, "true"))
+	return err != nil && strings.Contains(err.Error(), "cannot be enforced")
+}
+
+func needCgroups(t *testing.T) {
+	if lacksCgroups(t) {
+		t.Skip("no cgroup is delegated to this user; try: systemd-run --user --scope -p Delegate=yes make test")
+	}
+}
+
 func TestMain(m *testing.M) {
 	Main()
 	if name := os.Getenv(helperVar); name != "" {
@@ -44,7 +63,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 		must(t, os.Chown(path, ordinaryID, ordinaryID))
 	}
 	cmd := exec.Command("/bin/sh", "-c", `read go && exec "$@"`, "sh", binary, fmt.Sprint("-test.v=", testing.Verbose()), "-test.timeout=8m")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, delegatedVar + "=1"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryID, Gid: ordinaryID}}
 	var out strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, &out

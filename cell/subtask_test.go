@@ -52,6 +52,7 @@ func TestASubTaskHasNoMoreThanItsParent(t *testing.T) {
 }
 
 func TestASubTaskEndsWithItsParentAndSharesItsLimits(t *testing.T) {
+	needCgroups(t)
 	h := newHost(t, Options{})
 	parent := waitingParent(t, h, Spec{Limits: Limits{Memory: 64 << 20}}, `:`)
 	_, exit := start(t, h, helper(Spec{Parent: parent.Cell, Limits: Limits{Memory: 1 << 30}}, "allocate", "200")).finish()
