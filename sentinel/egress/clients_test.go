@@ -36,7 +36,7 @@ func goClient(url string) {
 func (r *rig) shell(programs ...string) func(script string) (output string, ok bool) {
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
-			r.t.Skipf("%s is not installed", program)
+			r.t.Fatalf("%s is not installed; `make test` installs it", program)
 		}
 	}
 	files, env := r.proxy.Trust()
