@@ -226,7 +226,7 @@ func (at *sitting) tasks() {
 	at.o.run("", "tasks").prints("by the owner")
 	at.inspect("tasks")
 	at.press("main", "Resume")
-	at.sees(".rows", "Pause", "Kill")
+	at.until(`!document.querySelector(".rows").innerText.includes("Resume")`)
 	at.confirm("main", "Kill")
 	at.sees("main", "No task is running")
 	p.wait().fails()
