@@ -9,9 +9,6 @@ import (
 func TestLostEventsWakeEverySweep(t *testing.T) {
 	queue, err := strconv.Atoi(sysctl("fs.inotify.max_queued_events"))
 	must(t, err)
-	if queue > 1<<17 {
-		t.Skip("this machine's queue of inotify events takes too long to fill")
-	}
 	h, busy := newHost(t, Options{}), project(t, "touch 0").Dir
 	quiet := &watching{cell: &Cell{host: h}, wake: make(chan struct{}, 1)}
 	h.watcher.add(quiet, []string{t.TempDir()})
