@@ -2,8 +2,6 @@ package broker
 
 import (
 	"context"
-	"log/slog"
-	"net/netip"
 	"path/filepath"
 	"sync"
 
@@ -80,29 +78,15 @@ func (t *task) underTickets(judge *sentinel.Worker, tools []proto.Tool, secrets 
 			return err
 		}
 		context.AfterFunc(ctx, n.close)
+		n.mu.Lock()
+		defer n.mu.Unlock()
 		for _, tool := range tools {
 			for _, entry := range tool.Requests {
-				if rule, _ := sentinel.RequestRule(entry); rule.Host.Port != 0 && c.Doors().TCP[rule.Host.Port] == nil {
-					n.openPort(rule.Host.Port)
+				if rule, _ := sentinel.RequestRule(entry); rule.Host.Port != 0 {
+					n.open(rule.Host.Port)
 				}
 			}
 		}
 		return nil
 	}
-}
-
-// openPort leads a port that only a manifest names to the proxy.
-func (n *network) openPort(port uint16) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.listeners[port] != nil || n.closed {
-		return
-	}
-	listener, err := n.cell.Listen(netip.AddrPortFrom(netip.IPv4Unspecified(), port))
-	if err != nil {
-		slog.Warn("a port that a connector names stays closed", "task", n.task.ID, "error", err)
-		return
-	}
-	n.listeners[port] = listener
-	go accept(listener, n.door)
 }

@@ -31,6 +31,7 @@ type network struct {
 	// followed is the policy that the listeners and the kernel's rules fit.
 	followed  *policy.Policy
 	listeners map[uint16]net.Listener
+	accepting sync.WaitGroup
 	closed    bool
 }
 
@@ -38,23 +39,43 @@ type network struct {
 func (t *task) connect(c *cell.Cell, who egress.Cell) (_ *network, err error) {
 	b := t.broker
 	n := &network{task: who.Task, cell: c, page: who.Page, listeners: map[uint16]net.Listener{}}
-	n.door, who.Resolved = t.door(n.serve), n.resolved
+	who.Resolved = n.resolved
 	n.gate = b.proxy.Gate(who)
+	n.door = t.door(n.gate.Serve)
 	if b.kernel.egress != nil {
 		if n.kernel, err = b.kernel.egress.Add(c.CgroupID(), n.refused); err != nil {
 			return nil, err
 		}
 	}
-	n.follow()
+	c.KeepTCP()
 	doors := c.Doors()
-	go n.gate.ServeDNS(pacedNames{doors.DNS, t})
-	for _, listener := range doors.TCP {
-		go accept(listener, n.door)
+	for port, listener := range doors.TCP {
+		n.acceptOn(port, listener)
 	}
+	n.follow()
+	go n.gate.ServeDNS(pacedNames{doors.DNS, t})
 	return n, nil
 }
 
-func (n *network) serve(conn net.Conn) {
+func (n *network) acceptOn(port uint16, listener net.Listener) {
+	n.listeners[port] = listener
+	n.accepting.Go(func() { accept(listener, n.admit) })
+}
+
+// open leads a port to the proxy. The caller holds the lock.
+func (n *network) open(port uint16) {
+	if n.listeners[port] != nil || n.closed {
+		return
+	}
+	listener, err := n.cell.Listen(netip.AddrPortFrom(netip.IPv4Unspecified(), port))
+	if err != nil {
+		slog.Warn("a port that the policy or a connector names stays closed", "task", n.task.ID, "error", err)
+		return
+	}
+	n.acceptOn(port, listener)
+}
+
+func (n *network) admit(conn net.Conn) {
 	dest, process := conn.LocalAddr().(*net.TCPAddr).AddrPort(), ""
 	if n.kernel != nil {
 		if flow, ok := n.kernel.Origin(conn); ok {
@@ -68,7 +89,7 @@ func (n *network) serve(conn net.Conn) {
 		_ = conn.Close()
 		return
 	}
-	n.gate.ServeConn(conn, netip.AddrPortFrom(dest.Addr().Unmap(), dest.Port()), process)
+	n.door(n.gate.Admit(conn, netip.AddrPortFrom(dest.Addr().Unmap(), dest.Port()), process))
 }
 
 func describeProcess(name string, pid uint32) string { return fmt.Sprintf("%s (pid %d)", name, pid) }
@@ -92,16 +113,7 @@ func (n *network) follow() {
 		}
 	}
 	for _, port := range ports {
-		if n.listeners[port] != nil {
-			continue
-		}
-		listener, err := n.cell.Listen(netip.AddrPortFrom(netip.IPv4Unspecified(), port))
-		if err != nil {
-			slog.Warn("a port that the policy names stays closed", "task", n.task.ID, "error", err)
-			continue
-		}
-		n.listeners[port] = listener
-		go accept(listener, n.door)
+		n.open(port)
 	}
 }
 
@@ -123,13 +135,18 @@ func loopbackPorts(rules *policy.Policy) (ports []uint16) {
 	return ports
 }
 
-func (n *network) close() {
+// seal opens no more ports, and returns the listeners of those that are open.
+func (n *network) seal() map[uint16]net.Listener {
 	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.closed = true
-	for _, listener := range n.listeners {
+	return n.listeners
+}
+
+func (n *network) close() {
+	for _, listener := range n.seal() {
 		_ = listener.Close()
 	}
-	n.mu.Unlock()
 	if n.kernel != nil {
 		_ = n.kernel.Close() // its cgroup is going too
 	}

@@ -183,8 +183,9 @@ func (t *task) finish() (code int, notices []string) {
 	}
 	if exit.Reason != "" {
 		how, notices = how+": "+exit.Reason, append(notices, exit.Reason)
-	} else {
-		t.network.gate.Drain(t.ctx)
+	}
+	if errors.Is(t.network.drain(t.ctx), context.DeadlineExceeded) {
+		notices = append(notices, fmt.Sprintf("%s after the task's end a server had still not taken all of a TCP connection, and the rest is dropped; have the program wait for the server's answer", drainTime))
 	}
 	if denied := t.release(how); len(denied) > 0 {
 		notices = append(notices, "denied without asking, since the task ran unattended: "+strings.Join(denied, "; "))

@@ -3,6 +3,7 @@ package cell
 import (
 	"errors"
 	"net"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -15,6 +16,8 @@ type blank struct {
 	*process
 	group *cgroup.Group
 	doors Doors
+	// keptTCP says that somebody else closes the TCP doors.
+	keptTCP atomic.Bool
 	// replace asks for another spare, if this was one.
 	replace func()
 }
@@ -70,7 +73,7 @@ func (b *blank) alive() bool {
 
 func (b *blank) discard() {
 	b.replace()
-	b.doors.close()
+	b.closeDoors()
 	b.stop()
 	b.group.Remove()
 }
@@ -92,7 +95,8 @@ func (d *Doors) adopt(fds []int) (err error) {
 	return err
 }
 
-func (d *Doors) close() {
+func (b *blank) closeDoors() {
+	d := b.doors
 	if d.DNS != nil {
 		_ = d.DNS.Close()
 	}
@@ -103,7 +107,7 @@ func (d *Doors) close() {
 		_ = d.NATS.Close()
 	}
 	for _, l := range d.TCP {
-		if l != nil {
+		if l != nil && !b.keptTCP.Load() {
 			_ = l.Close()
 		}
 	}

@@ -41,11 +41,14 @@ type Cell struct {
 	handedOut bool // the terminal is the caller's to close
 	timer     *time.Timer
 	children  map[*Cell]bool
-	listeners []net.Listener
 }
 
 // Doors returns the sockets on which the cell reaches the broker.
 func (c *Cell) Doors() Doors { return c.doors }
+
+// KeepTCP makes the TCP doors the caller's to close, so that a connection can
+// still be accepted after the process that made it has ended.
+func (c *Cell) KeepTCP() { c.keptTCP.Store(true) }
 
 // Notices are sentences for the owner about grants that were left out.
 func (c *Cell) Notices() []string { return c.plan.notices }
@@ -136,25 +139,13 @@ func (c *Cell) Wait() Exit {
 	return c.result
 }
 
-// Listen opens a TCP listener in the cell's network namespace. It is closed
-// when the cell ends.
+// Listen opens a TCP listener in the cell's network namespace. The caller closes it.
 func (c *Cell) Listen(addr netip.AddrPort) (net.Listener, error) {
 	fds, err := c.call(request{Listen: addr.String()})
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s in the cell: %w", addr, err)
 	}
-	l, err := adopt(fds[0], net.FileListener)
-	if err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended {
-		_ = l.Close()
-		return nil, ErrEnded
-	}
-	c.listeners = append(c.listeners, l)
-	return l, nil
+	return adopt(fds[0], net.FileListener)
 }
 
 // Dial connects to a port on the cell's loopback: 127.0.0.1, or else ::1,

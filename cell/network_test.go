@@ -47,6 +47,7 @@ func TestOneHostPortIsReachedAndItsNeighbourIsNot(t *testing.T) {
 		`read go; gatehouse tcp 127.0.0.1:22 tcp `+neighbour.Addr().String()+`; cat`))
 	l, err := k.Listen(netip.MustParseAddrPort("0.0.0.0:22"))
 	must(t, err)
+	defer l.Close()
 	_, err = k.in.WriteString("\n")
 	must(t, err)
 	conn, err := l.Accept()

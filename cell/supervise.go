@@ -33,12 +33,9 @@ func (c *Cell) supervise() {
 		c.result.Reason = cmp.Or(c.limitReached(), c.plan.explainGit(c.result.Code))
 	}
 	c.settleFiles()
-	c.doors.close()
+	c.closeDoors()
 	close(c.done)
 
-	for _, l := range c.listeners {
-		_ = l.Close()
-	}
 	if c.terminal == nil { // whose reader waits for the init to let go of it
 		time.Sleep(teardownDelay)
 	}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/ed25519"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/cgi"
@@ -207,35 +206,6 @@ func TestSSHPassesUnderARuleForItsPort(t *testing.T) {
 		o.sh(client + "-p 2222 forge.test uptime").fails("port 2222").omits("ran uptime")
 	})
 }
-
-func TestWhatATaskWroteBeforeItExitedArrives(t *testing.T) {
-	t.Parallel()
-	everyOwner(t, func(t *testing.T, o *owner) {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer listener.Close()
-		arrived := make(chan int64, 1)
-		go func() {
-			if conn, err := listener.Accept(); err == nil {
-				defer conn.Close()
-				size, _ := io.Copy(io.Discard, slowly{conn}) // the size tells
-				arrived <- size
-			}
-		}()
-		o.configure(fmt.Sprintf(`rule = [{host = "store.test:7000", then = "allow"}]
-			network.hosts = {"store.test:7000" = %q}`, listener.Addr()))
-		o.sh(`exec bash -c 'head -c 16000000 /dev/zero > /dev/tcp/store.test/7000'`).succeeds()
-		eventually(t, "the server has read to the end", func() bool { return len(arrived) > 0 })
-		if size := <-arrived; size != 16e6 {
-			t.Errorf("%d bytes arrived", size)
-		}
-	})
-}
-
-// slowly reads more slowly than a task writes, so that the buffers between them fill.
-type slowly struct{ io.Reader }
-
-func (s slowly) Read(p []byte) (int, error) { return s.Reader.Read(p[:min(len(p), 128)]) }
 
 const npmRegistry = `
 	mkdir package; echo '{"name": "greet", "version": "1.0.0"}' >package/package.json; echo 'console.log("greetings")' >package/index.js

@@ -59,7 +59,7 @@ func (r *rig) shell(programs ...string) func(script string) (output string, ok b
 		for _, door := range c.Doors().TCP {
 			go func() {
 				for conn, err := door.Accept(); err == nil; conn, err = door.Accept() {
-					go r.gate.ServeConn(conn, conn.LocalAddr().(*net.TCPAddr).AddrPort(), "")
+					go r.gate.Serve(r.gate.Admit(conn, conn.LocalAddr().(*net.TCPAddr).AddrPort(), ""))
 				}
 			}()
 		}

@@ -62,6 +62,7 @@ func (l *link) Read(p []byte) (int, error) {
 
 func (l *link) Close() error {
 	l.once.Do(func() { close(l.closed) })
+	l.sent()
 	return l.Conn.Close()
 }
 
@@ -75,16 +76,21 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
-// ServeConn serves a connection that a cell made to dest, and closes it.
-// process names who made it, if that is known.
-func (g *Gate) ServeConn(conn net.Conn, dest netip.AddrPort, process string) {
+// Admit takes a connection that a cell made to dest, for the caller to serve or
+// close. process names who made it, if that is known.
+func (g *Gate) Admit(conn net.Conn, dest netip.AddrPort, process string) net.Conn {
 	l := &link{Conn: conn, gate: g, process: process, host: g.names.host(dest.Addr()), port: dest.Port(), closed: make(chan struct{})}
 	if g.cell.Clean != nil {
 		l.fromClean = func() bool { return g.cell.Clean(conn) }
 	}
 	g.sending.Add(1)
 	l.sent = sync.OnceFunc(func() { g.sending.Add(-1) })
-	defer l.sent()
+	return l
+}
+
+// Serve serves a connection that was admitted, and closes it.
+func (g *Gate) Serve(admitted net.Conn) {
+	l := linkOf(admitted)
 	defer l.Close()
 	defer context.AfterFunc(g.ctx, func() { l.Close() })()
 	defer g.conns.Add(-1)

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gatehouse/gatehouse/sentinel"
 	"github.com/gatehouse/gatehouse/sentinel/policy"
@@ -68,18 +67,10 @@ func (p *Proxy) Gate(cell Cell) *Gate {
 	return g
 }
 
-// drainTime bounds how long a slow server can hold up the end of a task.
-const drainTime = 5 * time.Second
+// Sending reports whether a connection may have plain TCP left to relay.
+func (g *Gate) Sending() bool { return g.sending.Load() > 0 }
 
-// Drain waits until what the cell has written to plain TCP is relayed, since a
-// program may write and exit. Each piece is judged as any other.
-func (g *Gate) Drain(ctx context.Context) {
-	for deadline := time.Now().Add(drainTime); g.sending.Load() > 0 && ctx.Err() == nil && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
-}
-
-// Close cuts every connection, and makes ServeDNS and ServeConn return.
+// Close cuts every connection, and makes ServeDNS and Serve return.
 func (g *Gate) Close() { g.stop() }
 
 // judge puts a request to Sentinel, and waits for the owner no longer than the

@@ -203,7 +203,7 @@ func (r *rig) dial(address string) net.Conn {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	conn := must(net.Dial("tcp", listener.Addr().String()))
-	go r.gate.ServeConn(must(listener.Accept()), netip.MustParseAddrPort(net.JoinHostPort(host, port)), "test")
+	go r.gate.Serve(r.gate.Admit(must(listener.Accept()), netip.MustParseAddrPort(net.JoinHostPort(host, port)), "test"))
 	return conn
 }
 

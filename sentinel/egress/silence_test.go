@@ -69,7 +69,7 @@ func TestASilentServerIsWaitedFor(t *testing.T) {
 			r.client = r.newClient(h2)
 			r.client.Transport.(*http.Transport).DialContext = func(context.Context, string, string) (net.Conn, error) {
 				near, far := net.Pipe()
-				go gate.ServeConn(far, to, "")
+				go gate.Serve(gate.Admit(far, to, ""))
 				return near, nil
 			}
 			if got := r.await(get("https://10.0.0.1/").request(t.Context())); got.body != "late late " || got.err != nil {

@@ -101,7 +101,7 @@ func (g *gatehouse) listen(name string, credential authd.Credential) (contestant
 	gate := g.proxy.Gate(egress.Cell{Task: task, Secrets: []string{credential.Name}})
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go gate.ServeConn(conn, netip.MustParseAddrPort(g.host), "")
+			go gate.Serve(gate.Admit(conn, netip.MustParseAddrPort(g.host), ""))
 		}
 	}()
 	return contestant{Name: name, Address: listener.Addr().String(), CA: filepath.Join(g.dir, "ca.pem"), Token: credential.Surrogate}, nil
