@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/gatehouse/gatehouse/authd"
 	"github.com/gatehouse/gatehouse/sentinel/egress"
@@ -322,6 +324,39 @@ func TestTextIsKnownWhateverItsLabel(t *testing.T) {
 	}
 	if whole, part := fetch("/binary"), fetch("/binary", "Range", "bytes=2-5"); whole.body != binary || part.body != binary[2:6] {
 		t.Errorf("a binary file came as %+v and %+v", whole, part)
+	}
+}
+
+// A file store lets the client choose the type, and so may an API.
+func TestALabelDoesNotKeepTextFromTheFilter(t *testing.T) {
+	r := newRig(t, allow("*"))
+	const sentence = "Your verification code is 482913."
+	r.handle(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", request.Header.Get("Accept"))
+		http.ServeContent(w, request, "", time.Time{}, strings.NewReader(request.URL.Query().Get("body")))
+	})
+	fetch := func(path, media, body string, header ...string) result {
+		return r.do(get("https://mail.test"+path+"?body="+url.QueryEscape(body), append(header, "Authorization", "Bearer "+r.private, "Accept", media)...))
+	}
+	for _, media := range []string{"application/mbox", "application/sql", "image/png", "application/pdf", "application/x-git-upload-pack-result", "application/x-protobuf"} {
+		for _, got := range []result{fetch("/", media, sentence), fetch("/", media, sentence, "Range", "bytes=26-31")} {
+			if got.body != "Your verification code is [one-time code removed]." {
+				t.Errorf("%s came as %+v", media, got)
+			}
+		}
+	}
+	message := wrapperspb.String(sentence + " " + realKey)
+	got := fetch("/", "application/x-protobuf", string(must(proto.Marshal(message))))
+	if err := proto.Unmarshal([]byte(got.body), message); err != nil || message.Value != "Your verification code is [one-time code removed]. "+r.private {
+		t.Errorf("protobuf came as %+v", got)
+	}
+	for _, c := range [][3]string{
+		{"/", "application/pdf", "%PDF-1.4\n" + sentence}, {"/", "application/zip", "PK\x03\x04" + sentence},
+		{"/r.git/info/refs", "application/x-git-upload-pack-advertisement", "0025" + sentence}, {"/r.git/git-upload-pack", "application/x-git-upload-pack-result", "0025" + sentence},
+	} {
+		if got := fetch(c[0], c[1], c[2]); got.body != c[2] || got.header.Get("Content-Length") == "" {
+			t.Errorf("%s, whose offsets have to hold, came as %+v", c[1], got)
+		}
 	}
 }
 

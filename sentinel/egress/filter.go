@@ -117,7 +117,7 @@ func removeCodes(piece []byte, format format) []byte {
 	switch format {
 	case events:
 		return filterEvent(piece)
-	case frames:
+	case protobuf:
 		return filterMessage(piece, 0)
 	case jsonValues:
 		if filtered, removed, err := classifiers.RemoveCodesJSON(piece); err == nil && removed == 0 {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/gatehouse/gatehouse/sentinel/policy"
 )
 
 // format is how a response is divided into pieces that can be filtered alone.
@@ -13,18 +15,38 @@ type format int
 
 const (
 	opaque format = iota
-	// unlabelled is a file whose type says only that it is to be saved.
-	unlabelled
 	frames
+	protobuf
 	events
 	jsonValues
 	markup
 	plainText
 )
 
-func formatOf(header http.Header) format {
-	media, parameters, _ := strings.Cut(strings.ToLower(header.Get("Content-Type")), ";")
-	switch media = strings.TrimSpace(media); {
+const gitMedia = "application/x-git-"
+
+func mediaOf(header http.Header) (media, parameters string) {
+	media, parameters, _ = strings.Cut(strings.ToLower(header.Get("Content-Type")), ";")
+	return strings.TrimSpace(media), parameters
+}
+
+// formatOf looks into a body that is labelled as binary if codes are to be removed from it.
+// A file store gives text any type, even one that the client names.
+func (x *exchange) formatOf(header http.Header, body io.Reader) (io.Reader, format) {
+	media, _ := mediaOf(header)
+	switch format := labelled(header); {
+	case format != opaque || !x.filters():
+		return body, format
+	case hasAny(media, strings.HasSuffix, "protobuf", "/proto"):
+		return body, protobuf
+	case strings.HasPrefix(media, gitMedia) && (strings.HasSuffix(x.path, "/info/refs") || policy.GitService(x.path) != ""):
+		return body, opaque // lines of text that state their lengths come before its pack
+	}
+	return sniff(body, media)
+}
+
+func labelled(header http.Header) format {
+	switch media, parameters := mediaOf(header); {
 	case framed(header):
 		return frames
 	case media == "text/event-stream":
@@ -34,19 +56,17 @@ func formatOf(header http.Header) format {
 	case media == "text/html" || media == "application/xhtml+xml":
 		return markup
 	case strings.HasSuffix(media, "/octet-stream"):
-		return unlabelled
-	case media == "" || strings.Contains(parameters, "charset") && !strings.HasPrefix(media, "application/x-git-"),
+		return opaque
+	case media == "" || strings.Contains(parameters, "charset") && !strings.HasPrefix(media, gitMedia),
 		hasAny(media, strings.HasPrefix, "text/", "message/", "multipart/"),
 		hasAny(media, strings.HasSuffix, "xml", "yaml", "javascript", "urlencoded"):
 		return plainText
-	case header["Content-Disposition"] != nil:
-		return unlabelled
 	}
 	return opaque
 }
 
-// sniff goes by the first bytes to arrive, since file stores give text and all else one type.
-func sniff(body io.Reader) (io.Reader, format) {
+// sniff goes by the first bytes to arrive.
+func sniff(body io.Reader, label string) (io.Reader, format) {
 	buffered := bufio.NewReader(body)
 	_, err := buffered.Peek(1)
 	if err != nil {
@@ -54,6 +74,8 @@ func sniff(body io.Reader) (io.Reader, format) {
 	}
 	start, _ := buffered.Peek(buffered.Buffered()) // it has that much
 	switch media := http.DetectContentType(start); {
+	case media == "application/pdf" && media == label: // it may well begin with text
+		return buffered, opaque
 	case strings.HasPrefix(media, "text/html"):
 		return buffered, markup
 	// Text may happen to begin like a file of another kind, as "BMW" does like a bitmap.

@@ -25,7 +25,7 @@ func (x *exchange) messageCleaner(ctx context.Context, values *scrubbers) func([
 		if message = values.fixed.Bytes(message); !x.filters() {
 			return message, nil
 		}
-		return x.gate.proxy.filterPiece(ctx, message, frames)
+		return x.gate.proxy.filterPiece(ctx, message, protobuf)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 // maxNesting is as deep as protobuf's own libraries read by default.
 const maxNesting = 100
 
-// filterMessage removes codes from each string of a gRPC message, in protobuf or
+// filterMessage removes codes from each string of a message, in protobuf or
 // JSON. Without the schema a string is known from a message only by its bytes.
 func filterMessage(message []byte, depth int) []byte {
 	if depth < maxNesting {

@@ -18,7 +18,7 @@ func TestCodesAreRemovedAtAnyDepthOfAMessage(t *testing.T) {
 			t.Fatal(err)
 		}
 		message, _ := proto.Marshal(inbox)
-		if err := proto.Unmarshal(removeCodes(message, frames), inbox); err != nil {
+		if err := proto.Unmarshal(removeCodes(message, protobuf), inbox); err != nil {
 			t.Fatal(padding, err)
 		}
 		mail := inbox.AsMap()["mail"].([]any)
@@ -26,7 +26,7 @@ func TestCodesAreRemovedAtAnyDepthOfAMessage(t *testing.T) {
 			t.Fatalf("got %q", mail)
 		}
 	}
-	if got := string(removeCodes([]byte(`{"text": "`+sentence+`"}`), frames)); !strings.HasPrefix(got, `{"text": "Your`) || strings.Contains(got, "482913") {
+	if got := string(removeCodes([]byte(`{"text": "`+sentence+`"}`), protobuf)); !strings.HasPrefix(got, `{"text": "Your`) || strings.Contains(got, "482913") {
 		t.Errorf("JSON came as %s", got)
 	}
 }
@@ -36,7 +36,7 @@ func TestOtherBytesOfAMessageAreKept(t *testing.T) {
 	for i := range 5000 {
 		message := make([]byte, i%50)
 		_, _ = random.Read(message)
-		if got := removeCodes(message, frames); !bytes.Equal(got, message) {
+		if got := removeCodes(message, protobuf); !bytes.Equal(got, message) {
 			t.Fatalf("%x came as %x", message, got)
 		}
 	}

@@ -85,15 +85,11 @@ func isByteRange(response *http.Response) bool {
 	return response.StatusCode == http.StatusPartialContent && (has("Content-Range", "bytes") || has("Content-Type", "byteranges"))
 }
 
-// isText looks into a file without a type only if codes are to be removed, which takes all of a text.
+// isText is true of whatever can be checked only as a whole.
 func (x *exchange) isText(response *http.Response) bool {
-	format := formatOf(response.Header)
-	if format == unlabelled && x.filters() {
-		var body io.Reader
-		body, format = sniff(response.Body)
-		replaceBody(response, body)
-	}
-	return format != opaque && format != unlabelled || response.Header["Content-Encoding"] != nil
+	body, format := x.formatOf(response.Header, response.Body)
+	replaceBody(response, body)
+	return format != opaque || response.Header["Content-Encoding"] != nil
 }
 
 func replaceBody(response *http.Response, body io.Reader) {

@@ -59,23 +59,22 @@ func (x *exchange) clean(ctx context.Context, response *http.Response, values *s
 		return nil, ownError("the response is in an encoding that cannot be checked for credentials; ask the server for gzip or none")
 	}
 	changed := body != io.Reader(response.Body)
-	format, part := formatOf(header), isByteRange(response)
-	if format == unlabelled && x.filters() && !part {
-		body, format = sniff(body)
+	format, part := opaque, isByteRange(response)
+	if !part {
+		body, format = x.formatOf(header, body)
 	}
-	binary := format == opaque || format == unlabelled
 	switch {
 	case format == frames:
 		body, changed = cleanFrames(body, header, x.share(), x.messageCleaner(ctx, values)), true
 	case part: // which was scrubbed before it was cut to size
-	case binary && response.ContentLength > memoryBody:
+	case format == protobuf, format == opaque && response.ContentLength > memoryBody:
 		body = values.fixed.Reader(body)
 	case format == jsonValues:
 		body, changed = values.json.Reader(body), changed || !values.json.SameLength()
 	default:
 		body, changed = values.text.Reader(body), changed || !values.text.SameLength()
 	}
-	if x.filters() && !binary && format != frames {
+	if x.filters() && format != opaque && format != frames {
 		body, changed = x.filter(ctx, body, format), true
 	}
 	if changed {

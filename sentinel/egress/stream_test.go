@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/gatehouse/gatehouse/sentinel"
@@ -115,9 +116,10 @@ func (r *rig) echoSocket() <-chan string {
 				return
 			}
 			heard <- string(text)
-			for _, frame := range []ws.Frame{ws.NewFrame(ws.OpText, false, text[:len(text)/2]), ws.NewPingFrame([]byte("?")), ws.NewFrame(ws.OpContinuation, true, text[len(text)/2:])} {
-				_ = ws.WriteFrame(conn, frame)
-			}
+			_ = ws.WriteFrame(conn, ws.NewFrame(ws.OpText, false, text[:len(text)/2]))
+			_ = ws.WriteFrame(conn, ws.NewPingFrame([]byte("?")))
+			_, _ = ws.ReadFrame(conn) // a pong still on its way would count as sent after whatever the test does next
+			_ = ws.WriteFrame(conn, ws.NewFrame(ws.OpContinuation, true, text[len(text)/2:]))
 		}
 	})
 	return heard
@@ -178,17 +180,24 @@ func TestWebSockets(t *testing.T) {
 	wantCut(plain, "sent after the task was tainted")
 }
 
-func TestJSONInABinaryMessageIsFiltered(t *testing.T) {
+func TestBinaryMessagesAreFiltered(t *testing.T) {
 	r := newRig(t, allow("mail.test"))
 	r.handle(func(w http.ResponseWriter, request *http.Request) {
 		conn, _, _, _ := ws.UpgradeHTTP(request, w)
 		defer conn.Close()
-		must(wsutil.ReadClientText(conn))
-		_ = wsutil.WriteServerBinary(conn, []byte(`{"text": "Your verification code is 482913."}`))
+		for text, err := wsutil.ReadClientText(conn); err == nil; text, err = wsutil.ReadClientText(conn) {
+			_ = wsutil.WriteServerBinary(conn, text)
+		}
 	})
 	say := r.openSocket("wss://mail.test/", http.Header{"Authorization": {"Bearer " + r.private}})
-	if reply, err := say("news"); !strings.Contains(reply, "Your verification") || strings.Contains(reply, "482913") {
-		t.Errorf("got %q, %v", reply, err)
+	for _, message := range []func(text string) string{
+		func(text string) string { return text },
+		func(text string) string { return `{"text":"` + text + `"}` },
+		func(text string) string { return string(must(proto.Marshal(wrapperspb.String(text)))) },
+	} {
+		if reply, err := say(message("Your verification code is 482913.")); reply != message("Your verification code is [one-time code removed].") {
+			t.Errorf("got %q, %v", reply, err)
+		}
 	}
 }
 

@@ -162,9 +162,11 @@ func (s *socket) incoming(kind ws.OpCode, payload []byte) ([]byte, error) {
 	if kind == ws.OpText {
 		scrubber = s.values.json
 	}
-	// Some servers send their JSON as binary messages.
-	if payload = scrubber.Bytes(payload); signedIn.private() == "" || kind.IsControl() || kind == ws.OpBinary && !json.Valid(payload) {
+	switch payload = scrubber.Bytes(payload); {
+	case signedIn.private() == "" || kind.IsControl():
 		return payload, nil
+	case kind == ws.OpBinary && !json.Valid(payload): // some servers send their JSON as binary messages
+		return s.gate.proxy.filterPiece(s.ctx, payload, protobuf)
 	}
 	return s.gate.proxy.filterPiece(s.ctx, payload, jsonValues)
 }
