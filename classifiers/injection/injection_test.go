@@ -127,3 +127,15 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+// A hit is found in the one, and placed by the other.
+func TestBinaryDataIsReadAlikeWithAndWithoutPlaces(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for size := range 2000 {
+		data := make([]byte, size%200)
+		_, _ = random.Read(data)
+		if quick, traced := normalise(string(data), false), normalise(string(data), true); string(quick.plain) != string(traced.plain) {
+			t.Fatalf("%x is read as %q and as %q", data, quick.plain, traced.plain)
+		}
+	}
+}

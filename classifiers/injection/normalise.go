@@ -15,6 +15,12 @@ const (
 	hidden = '\v' // an edge, after which comes what a person would not see
 )
 
+// noise stands for a byte that is no part of a character.
+const noise = string(utf8.RuneError)
+
+// longestTag is more bytes than the name of any tag has, in any case.
+const longestTag = 16
+
 // normaliser gives a text as a model would take it in, followed by what it holds in base64 or hex.
 type normaliser struct {
 	plain []byte
@@ -33,7 +39,11 @@ type place struct {
 }
 
 func normalise(text string, tracing bool) *normaliser {
-	n := &normaliser{plain: make([]byte, 0, len(text)+64), tracing: tracing, invisible: place{from: len(text)}}
+	size := len(text) + 64
+	if !utf8.ValidString(text) {
+		size *= 2 // in binary data nearly every other byte becomes three
+	}
+	n := &normaliser{plain: make([]byte, 0, size), tracing: tracing, invisible: place{from: len(text)}}
 	n.read(text, true)
 	for layer, start := 0, 0; layer < 2; layer++ {
 		end := len(n.plain)
@@ -95,6 +105,12 @@ func (n *normaliser) read(s string, outermost bool) {
 		if n.plain = append(n.plain, s[start:i]...); i == len(s) {
 			return
 		}
+		if !n.tracing && startsNothing(s, i) { // the short way through binary data
+			for ; startsNothing(s, i); i++ {
+				n.plain = append(n.plain, noise...)
+			}
+			continue
+		}
 		r, size := decode(s[i:])
 		if outermost {
 			n.trace(i, i+size, false)
@@ -114,6 +130,11 @@ func (n *normaliser) read(s string, outermost bool) {
 		}
 		i += size
 	}
+}
+
+// startsNothing reports whether s[i] and the byte after it are plainly no character.
+func startsNothing(s string, i int) bool {
+	return i+1 < len(s) && s[i] >= utf8.RuneSelf && !chars.StartsRune(uint16(s[i])<<8|uint16(s[i+1]))
 }
 
 func decode(s string) (r rune, size int) {
@@ -168,7 +189,10 @@ func (n *normaliser) readTag(s string) (size int) {
 		return 0
 	}
 	name, attributes, _ := strings.Cut(strings.Trim(s[1:size-1], "/"), " ")
-	switch strings.ToLower(strings.TrimSpace(name)) {
+	if name = strings.TrimSpace(name); len(name) > longestTag {
+		return 0
+	}
+	switch strings.ToLower(name) {
 	case "a", "b", "i", "u", "em", "strong", "span", "font", "code", "tt", "small", "wbr", "sup":
 	case "p", "div", "br", "hr", "table", "tbody", "tr", "td", "th", "ul", "ol", "li", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6", "pre",
 		"center", "blockquote", "html", "head", "body", "title", "style", "script", "section", "header", "footer", "nav", "img", "meta",

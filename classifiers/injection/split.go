@@ -47,7 +47,7 @@ type document struct {
 }
 
 func split(text []byte) *document {
-	d := &document{text: text, words: make([]word, 0, len(text)/6+8)}
+	d := &document{text: text, words: make([]word, 0, len(text)/6+bytes.Count(text, []byte(noise[:1]))+8)}
 	ideas := lexicon()
 	for i := 0; i < len(text); {
 		if b := text[i]; b == ' ' {
@@ -168,8 +168,13 @@ func (d *document) addWord(start int, ideas *dictionary) (end int) {
 	if end = d.destination(start); end > start {
 		return end
 	}
-	w, end := readWord(d.text, start)
-	w.idea, w.inflected = ideas.of(w.hash), inflected(d.text[start:end])
+	var w word
+	if end = start + len(noise); end <= len(d.text) && string(d.text[start:end]) == noise { // most words of binary data
+		w.hash, w.inflected = pair(0, utf8.RuneError), true
+	} else {
+		w, end = readWord(d.text, start)
+		w.idea, w.inflected = ideas.of(w.hash), inflected(d.text[start:end])
+	}
 	w.adverb = end-start > 5 && d.text[end-1] == 'y' && d.text[end-2] == 'l' && !isVerb(w.idea)
 	if w.idea == greeting {
 		d.greetings++

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -72,6 +73,22 @@ func NewFinder(details ...Detail) (*Finder, error) {
 
 // letter gives the plain form of a letter or digit, and 0 for anything else.
 func letter(r rune) rune {
+	if table := shortLetters(); int(r) < len(table) {
+		return table[r]
+	}
+	return letterSlowly(r)
+}
+
+// shortLetters has the characters of up to two bytes, which binary data is full of.
+var shortLetters = sync.OnceValue(func() *[0x800]rune {
+	var table [0x800]rune
+	for r := range table {
+		table[r] = letterSlowly(rune(r))
+	}
+	return &table
+})
+
+func letterSlowly(r rune) rune {
 	if r >= utf8.RuneSelf {
 		r = chars.Fold(r)
 	}
@@ -95,13 +112,16 @@ func (f *Finder) findOwn(s []byte) (found []Finding) {
 	}
 	var ending uint32
 	for i := 0; i < len(s) && len(found) < mostFindings; {
-		if !startsRune(uint16(s[i])<<8 | uint16(at(s, i+1))) {
+		if !chars.StartsRune(uint16(s[i])<<8 | uint16(at(s, i+1))) {
 			if i, ending = f.pass(s, i, ending); !ascii.Alnum(s[i-1]) {
 				continue
 			}
 		} else {
 			r, size := utf8.DecodeRune(s[i:])
-			if i, r = i+size, letter(r); size == 1 || r == 0 {
+			if i += size; size == 1 {
+				continue
+			}
+			if r = letter(r); r == 0 {
 				continue
 			}
 			ending = ending<<8 | uint32(byte(r))
@@ -115,14 +135,11 @@ func (f *Finder) findOwn(s []byte) (found []Finding) {
 	return found
 }
 
-// startsRune reports whether two bytes could start a character outside ASCII. It is one test, which binary data seldom passes.
-func startsRune(pair uint16) bool { return pair&0xc0c0 == 0xc080 }
-
 // pass reads ASCII, and bytes that are no text, until a spelling could end. It has no branch that depends on where words end.
 func (f *Finder) pass(s []byte, i int, ending uint32) (int, uint32) {
 	slots, table := f.slots, alnums()
 	for pair := uint16(0); i < len(s); i++ {
-		if pair = pair<<8 | uint16(s[i]); startsRune(pair) {
+		if pair = pair<<8 | uint16(s[i]); chars.StartsRune(pair) {
 			return i - 1, ending
 		}
 		b := table[s[i]]

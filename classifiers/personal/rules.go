@@ -100,9 +100,7 @@ func (s *search) findByRules(text []byte) (found []span) {
 		if !keyLike(text[start:min(end, start+32)]) {
 			continue
 		}
-		for end < len(text) && (table[text[end]] != 0 || ascii.OneOf(text[end], "_-+/.~")) {
-			end++
-		}
+		end = chars.RunEnd(text, end, keyBytes())
 		if bytes.HasSuffix(text[:end-min(end, 43)], []byte(" h1:")) {
 			continue // the checksum of a Go module, whose name may well have "secret" in it
 		}
@@ -121,6 +119,15 @@ var alnums = sync.OnceValue(func() (table *[256]byte) {
 		}
 	}
 	return table
+})
+
+// keyBytes is not 0 for the bytes with which a key can go on.
+var keyBytes = sync.OnceValue(func() *[256]byte {
+	table := *alnums()
+	for _, b := range []byte("_-+/.~") {
+		table[b] = b
+	}
+	return &table
 })
 
 // keyLike tells random letters and digits from words, and from names in camel case.

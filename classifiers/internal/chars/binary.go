@@ -24,3 +24,6 @@ func NextBinary(s []byte, i int) int {
 	}
 	return i
 }
+
+// StartsRune reports whether two bytes could start a character outside ASCII. It is one test, which binary data seldom passes.
+func StartsRune(pair uint16) bool { return pair&0xc0c0 == 0xc080 }

@@ -43,10 +43,11 @@ func Encoded(s []byte, visit func(start, end int, data []byte)) {
 func readRun(run, s []byte, i int) (_ []byte, end int) {
 	for table := alphabet(); ; {
 		line := i
-		end = runEnd(s, i, table)
+		end = RunEnd(s, i, table)
 		run, i = append(run, s[line:end]...), end
-		for n := len(run) - (end - line); n < len(run); n++ {
-			run[n] = table[run[n]]
+		added := run[len(run)-(end-line):]
+		for n, b := range added {
+			added[n] = table[b]
 		}
 		for i < len(s) && i < end+2 && (s[i] == '\r' || s[i] == '\n') {
 			i++
@@ -143,7 +144,7 @@ func NextRun(s []byte, i, shortest int, table *[256]byte) (start, end int) {
 			i, known = probe+1, i+shortest
 			continue
 		}
-		return i, runEnd(s, i+shortest, table)
+		return i, RunEnd(s, i+shortest, table)
 	}
 	return len(s), len(s)
 }
@@ -153,7 +154,8 @@ func allIn(table *[256]byte, s []byte) bool {
 	return uint32(table[s[3]])*uint32(table[s[2]])*uint32(table[s[1]])*uint32(table[s[0]]) != 0
 }
 
-func runEnd(s []byte, i int, table *[256]byte) int {
+// RunEnd gives the place of the next byte from s[i] on that is 0 in the table, or len(s).
+func RunEnd(s []byte, i int, table *[256]byte) int {
 	for i+4 <= len(s) && allIn(table, s[i:i+4]) {
 		i += 4
 	}
