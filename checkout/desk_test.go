@@ -256,3 +256,27 @@ func (r *rig) copyDatabase(path string) {
 		r.Error(err)
 	}
 }
+
+// closesWhenAsked has a desk close at the very moment at which it first looks whether it has.
+type closesWhenAsked struct {
+	context.Context
+	justBefore func()
+}
+
+func (c closesWhenAsked) Err() error {
+	c.justBefore()
+	return context.Canceled
+}
+
+func TestACardThatIsKeptJustBeforeTheDeskClosesStaysLive(t *testing.T) {
+	r := newRig(t)
+	d := &Desk{ledger: r.desk.ledger, working: t.Context(), changed: make(chan struct{})}
+	r.must(d.ledger.reserve(Purchase{ID: "act_1", Order: order(), Started: time.Now(), issuer: "stripe"}, nil))
+	d.closing = closesWhenAsked{t.Context(), sync.OnceFunc(func() {
+		_, err := d.change("act_1", func(p *Purchase) { p.kept = true })
+		r.must(err)
+	})}
+	if p, err := d.watch("act_1"); err != nil || !p.kept || p.closed != "" {
+		t.Fatalf("kept: %t, closed: %q, %v", p.kept, p.closed, err)
+	}
+}
