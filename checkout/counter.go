@@ -35,7 +35,14 @@ func (c Counter) Admit(ctx context.Context, order proto.Order) (string, error) {
 	}
 	now := time.Now()
 	others, err := c.ledger.list(ctx, counting, Month.start(now).UnixNano())
-	return payment, cmp.Or(err, afford(c.Budgets, others, order, now))
+	if err := cmp.Or(err, afford(c.Budgets, others, order, now)); err != nil || !order.NeedsCard {
+		return payment, err
+	}
+	issuer, err := c.Issuer(c.Using)
+	if err != nil {
+		return payment, err
+	}
+	return payment, issuer.Room(ctx, order)
 }
 
 func (c Counter) payment(order proto.Order) (string, error) {

@@ -12,6 +12,9 @@ type Issuer interface {
 	// Locks says, for the owner, what a card for the order would be held to, or
 	// why there can be none. It makes no request.
 	Locks(order proto.Order, window time.Duration) (string, error)
+	// Room says why the account's own limits would refuse a card for the order,
+	// if that can be known before one is asked for.
+	Room(ctx context.Context, order proto.Order) error
 	// Asks reports whether the issuer puts each charge to [Desk.Approve].
 	Asks() bool
 	// Create makes a card that cannot be used yet, and returns its id. Making

@@ -32,6 +32,8 @@ const (
 	linkCardLife = 12 * time.Hour
 	// linkMost is Link's limit on one card, in US cents.
 	linkMost = 50_000
+	// linkRoomTimeout is short, since the owner can be asked without knowing the wallet's limits.
+	linkRoomTimeout = 5 * time.Second
 	// linkMemory is how long a purchase is looked at for refunds. Each costs a request.
 	linkMemory = 120 * 24 * time.Hour
 )
@@ -50,6 +52,22 @@ func (Link) Locks(order proto.Order, window time.Duration) (string, error) {
 	}
 	return fmt.Sprintf("a one-time Link card for %s, which you approve in Link too; Gatehouse cancels it after %s, and cannot hold it to this merchant",
 		order.Limit(), Span(window)), nil
+}
+
+// Room implements [Issuer]. Only Link can tell: wallets have different limits, and
+// other programs spend from them too. If it does not say, it still enforces them later.
+func (l Link) Room(ctx context.Context, order proto.Order) error {
+	cost := order.Limit()
+	if cost.Currency != "USD" { // Link converts the rest, at a rate of its own
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, linkRoomTimeout)
+	defer cancel()
+	user, err := linkCall[linkUser](ctx, l, "show the wallet's limits", http.MethodGet, "/userinfo", nil)
+	if err == nil && !user.affords(cost.Minor) { // no amounts, since the agent is told
+		return errors.New("it would pass a spending limit of the owner's Link wallet, so it has to wait or be left to the owner")
+	}
+	return nil
 }
 
 // Asks implements [Issuer].

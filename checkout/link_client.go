@@ -79,6 +79,20 @@ func (r spendRequest) charged() int64 {
 	return r.Amount
 }
 
+// linkUser has a wallet's limits, in US cents. One that is null or absent limits nothing.
+type linkUser struct {
+	Limits struct {
+		Each  struct{ Limit *int64 }     `json:"per_transaction"`
+		Day   struct{ Remaining *int64 } `json:"daily"`
+		Month struct{ Remaining *int64 } `json:"thirty_day"`
+	} `json:"agent_wallet_spend_limits"`
+}
+
+func (u linkUser) affords(cents int64) bool {
+	return !slices.ContainsFunc([]*int64{u.Limits.Each.Limit, u.Limits.Day.Remaining, u.Limits.Month.Remaining},
+		func(most *int64) bool { return most != nil && cents > *most })
+}
+
 // Choose returns the wallet's payment method of an id, or with "" its default one.
 func (l Link) Choose(ctx context.Context, id string) (string, error) {
 	wallet, err := linkCall[struct {

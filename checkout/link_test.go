@@ -155,3 +155,24 @@ func TestARefusedTokenIsRenewedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsLeftOfLinksDayIsKnownBeforeTheOwnerIsAsked(t *testing.T) {
+	r := newRig(t)
+	card, err := r.issueByLink("approved")
+	r.must(err)
+	r.must(r.wallet.Charge(card.Number, total))
+	r.wantLink("succeeded", total)
+	admit := func(cost proto.Money, needsCard bool) error {
+		_, err := r.counter().Admit(t.Context(), proto.Order{Merchant: order().Merchant, Total: cost, NeedsCard: needsCard})
+		return err
+	}
+	const left = stripesim.LinkMost - total
+	if err := admit(usd(left+1), true); !strings.Contains(fmt.Sprint(err), "limit of the owner's Link wallet") {
+		t.Errorf("a cent too much gave %v", err)
+	}
+	r.must(admit(usd(left), true))
+	r.must(admit(usd(left+1), false))
+	r.must(admit(proto.Money{Minor: left + 1, Currency: "MXN"}, true))
+	r.set(func() { r.network = offline })
+	r.must(admit(usd(left+1), true))
+}

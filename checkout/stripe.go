@@ -50,6 +50,9 @@ func (s Stripe) Locks(order proto.Order, window time.Duration) (string, error) {
 	return fmt.Sprintf("a new Stripe card, for %s %s to this merchant within %s", charges, order.Limit(), Span(window)), nil
 }
 
+// Room implements [Issuer]. Stripe applies an account's limits to charges, not to cards.
+func (Stripe) Room(context.Context, proto.Order) error { return nil }
+
 // Asks implements [Issuer].
 func (Stripe) Asks() bool { return true }
 

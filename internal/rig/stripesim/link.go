@@ -13,7 +13,7 @@ import (
 const (
 	LinkClient  = "lwlpk_standin"
 	LinkDefault = "csmrpd_default"
-	// LinkMost is the largest spend request, in cents.
+	// LinkMost is the most of one spend request, and of a day's together, in cents.
 	LinkMost = 50_000
 )
 
@@ -59,6 +59,7 @@ func NewLink() *Link {
 		"GET /payment-details": func(*http.Request) reply {
 			return ok(object{"payment_details": []object{{"id": "csmrpd_other"}, {"id": l.Default, "is_default": true}}})
 		},
+		"GET /userinfo":                              l.user,
 		"POST /spend_requests":                       l.create,
 		"GET /spend_requests":                        l.list,
 		"GET /spend_requests/{id}":                   l.move("", nil),
@@ -81,12 +82,29 @@ func NewLink() *Link {
 // Token is the access token that a sign-in gets.
 func (l *Link) Token() string { return l.token }
 
+func (l *Link) user(*http.Request) reply {
+	used := l.used()
+	return ok(object{"agent_wallet_spend_limits": object{
+		"per_transaction": object{"limit": LinkMost},
+		"daily":           object{"limit": LinkMost, "used": used, "remaining": LinkMost - used},
+		"thirty_day":      object{"limit": nil, "used": used, "remaining": nil},
+	}})
+}
+
+// used counts all that was charged, since the stand-in's day never ends.
+func (l *Link) used() (cents int64) {
+	for _, s := range l.requests {
+		cents += s.charged
+	}
+	return cents
+}
+
 func (l *Link) create(r *http.Request) reply {
 	s := new(SpendRequest)
 	if json.NewDecoder(r.Body).Decode(s) != nil || len(s.Context) < 100 || s.Name == "" || s.URL == "" || s.Method == "" || len(s.Currency) != 3 {
 		return failure(http.StatusBadRequest, "Invalid spend request.")
 	}
-	if s.Amount <= 0 || s.Amount > LinkMost {
+	if s.Amount <= 0 || s.Amount > LinkMost-l.used() {
 		return failure(http.StatusBadRequest, "The amount is over the limit.")
 	}
 	s.ID, s.Status, s.Number = "lsrq_"+rand.Text(), "created", cardNumber()
