@@ -33,27 +33,25 @@ func (b *broker) handleTill(mux control.Mux) {
 	control.AddStripe.Handle(mux, b.connectStripe)
 	control.AddLink.Handle(mux, b.connectLink)
 	control.Rehearse.Handle(mux, b.rehearse)
-	control.Purchases.Handle(mux, func(ctx context.Context, _ control.None, answer control.Answer[checkout.Entry]) error {
-		counter, err := b.counter("")
-		if err != nil {
-			return err
-		}
-		entries, err := counter.Entries(ctx)
-		return errors.Join(err, answer.SendAll(entries))
-	})
+	b.handleListing(mux, control.Purchases, (*checkout.Desk).Entries)
+	b.handleListing(mux, control.Reconciled, (*checkout.Desk).Reconcile)
 	control.Budgets.Handle(mux, func(ctx context.Context, profile string, answer control.Answer[checkout.Standing]) error {
 		standings, err := b.budgets(ctx, profile)
 		return errors.Join(err, answer.SendAll(standings))
 	})
-	control.Reconcile.Handle(mux, func(ctx context.Context, _ control.None, _ control.Answer[control.None]) error {
+	control.CancelCard.Handle(mux, func(ctx context.Context, id string, _ control.Answer[control.None]) error {
+		return b.cancelCard(ctx, id)
+	})
+}
+
+func (b *broker) handleListing(mux control.Mux, op control.Op[control.None, checkout.Entry], list func(*checkout.Desk, context.Context) ([]checkout.Entry, error)) {
+	op.Handle(mux, func(ctx context.Context, _ control.None, answer control.Answer[checkout.Entry]) error {
 		counter, err := b.counter("")
 		if err != nil {
 			return err
 		}
-		return counter.Reconcile(ctx)
-	})
-	control.CancelCard.Handle(mux, func(ctx context.Context, id string, _ control.Answer[control.None]) error {
-		return b.cancelCard(ctx, id)
+		entries, err := list(counter.Desk, ctx)
+		return errors.Join(err, answer.SendAll(entries))
 	})
 }
 

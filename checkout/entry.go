@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -37,14 +38,17 @@ type Entry struct {
 }
 
 // Entries lists the ledger, newest first.
-func (d *Desk) Entries(ctx context.Context) ([]Entry, error) { return d.entries(ctx, everything) }
+func (d *Desk) Entries(ctx context.Context) ([]Entry, error) {
+	return d.entries(d.ledger.list(ctx, everything))
+}
 
 // Recent lists the newest 200 purchases, and any older one that has an alert or a card to cancel.
-func (d *Desk) Recent(ctx context.Context) ([]Entry, error) { return d.entries(ctx, recent) }
+func (d *Desk) Recent(ctx context.Context) ([]Entry, error) {
+	return d.entries(d.ledger.list(ctx, recent))
+}
 
-func (d *Desk) entries(ctx context.Context, which string) ([]Entry, error) {
-	purchases, err := d.ledger.list(ctx, which)
-	var entries []Entry
+func (d *Desk) entries(purchases []Purchase, err error) ([]Entry, error) {
+	entries := slices.Grow([]Entry(nil), len(purchases))
 	for _, p := range purchases {
 		entry := Entry{
 			ID: p.ID, Time: p.Started, Merchant: p.Order.Merchant, Card: cmp.Or(p.issuer, "on file"), State: p.state(),

@@ -120,12 +120,12 @@ func TestReconcile(t *testing.T) {
 	} {
 		r.sim.Capture(card, step.capture)
 		r.sim.Refund(card, step.refund)
-		r.must(r.desk.Reconcile(t.Context()))
+		got := r.reconcile()[0]
 		var alerts int
 		r.set(func() {
 			alerts = len(slices.DeleteFunc(slices.Clone(r.events), func(e Event) bool { return e.Kind != Alert }))
 		})
-		if got := r.entry("act_1"); got.State != step.state || got.Captured != step.captured || got.Refunded != step.refunded ||
+		if got.State != step.state || got.Captured != step.captured || got.Refunded != step.refunded ||
 			alerts != step.alerts || (got.Alert != "") != (alerts > 0) {
 			t.Fatalf("after %+v: %+v and %d alerts", step, got, alerts)
 		}
@@ -137,7 +137,7 @@ func TestCaptureOnAnUnusedCardIsAnAlert(t *testing.T) {
 	r.issue()
 	r.settle(true)
 	r.sim.Capture(r.sim.Cards()[0].ID, 500)
-	r.must(r.desk.Reconcile(t.Context()))
+	r.reconcile()
 	standings, _ := r.desk.Standings(t.Context(), []Budget{{Day, "", usd(500)}})
 	if alert := r.entry("act_1").Alert; !strings.Contains(alert, "5.00 USD was captured, but 0.00 USD was authorized") || standings[0].Left != "0.00" {
 		t.Fatalf("the alert is %q, with %+v left", alert, standings)
@@ -268,5 +268,22 @@ func TestOnlyCardsThatHaveMovedAreAddedUpAgain(t *testing.T) {
 		if got, err := r.stripe.Statements(t.Context(), old, since); err != nil || len(got) != cards || got[old[0].Card] != (Statement{total, 100}) {
 			t.Errorf("since %s: %+v, %v", since, got, err)
 		}
+	}
+}
+
+func TestWhatMovedWhileAnIssuerWasDisconnectedIsCaughtUpWith(t *testing.T) {
+	r := newRig(t)
+	const week = 7 * 24 * time.Hour
+	card, upTo := r.sim.AddCard().ID, map[string]time.Time{}
+	r.must(r.desk.ledger.reserve(Purchase{ID: "act_1", Order: order(), Started: time.Now().Add(-week), Card: card, issuer: "stripe", ended: true}, nil))
+	r.sim.Capture(card, total)
+	r.sim.Age(week)
+	for _, disconnected := range []string{"stripe", ""} {
+		r.set(func() { r.disconnected = disconnected })
+		_, err := r.desk.catchUp(t.Context(), upTo)
+		r.must(err)
+	}
+	if got := r.entry("act_1"); got.Captured != "25.99" || upTo["stripe"].IsZero() {
+		t.Fatalf("up to %v, the ledger has %+v", upTo, got)
 	}
 }

@@ -43,7 +43,7 @@ func TestLink(t *testing.T) {
 		r.must(r.wallet.Charge(card.Number, total))
 		r.wantLink("succeeded", total)
 		r.wallet.Refund(card.Number, total)
-		r.must(r.desk.Reconcile(t.Context()))
+		r.reconcile()
 		if got := r.entry("act_1"); got.State != "refunded" || got.Captured != "25.99" || got.Alert != "" || card.PostalCode != stripesim.PostalCode {
 			t.Fatalf("the ledger has %+v", got)
 		}
@@ -55,7 +55,7 @@ func TestLink(t *testing.T) {
 		r.must(r.wallet.Charge(card.Number, total))
 		r.wantLink("succeeded", total)
 		r.must(r.desk.ledger.reserve(Purchase{ID: "act_0", Order: order(), Started: time.Now(), Card: "lsrq_other", issuer: "link", ended: true}, nil))
-		r.must(r.desk.Reconcile(t.Context()))
+		r.reconcile()
 		if got := r.entry("act_1"); got.Captured != "25.99" {
 			t.Fatalf("the ledger has %+v", got)
 		}

@@ -7,13 +7,30 @@ import (
 	"time"
 )
 
-// Reconcile brings the ledger up to date with the money that has really moved.
+// Reconcile brings the ledger up to date with the money that has really moved, and then lists it.
 // No lock applies to a capture, so one that goes too far can only be noticed.
-func (d *Desk) Reconcile(ctx context.Context) error { return d.reconcileSince(ctx, time.Time{}) }
+func (d *Desk) Reconcile(ctx context.Context) ([]Entry, error) {
+	changed := d.nextChange()
+	all, err := d.catchUp(ctx, map[string]time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-changed:
+		return d.Entries(ctx)
+	default:
+		return d.entries(all, nil)
+	}
+}
 
-// reconcileSince is Reconcile for a ledger that was up to date at the given time.
-func (d *Desk) reconcileSince(ctx context.Context, since time.Time) error {
+// catchUp returns the ledger as it was before. upTo says until when it is up to date
+// with each issuer, and moves on only for one that is connected and has answered.
+func (d *Desk) catchUp(ctx context.Context, upTo map[string]time.Time) ([]Purchase, error) {
+	began := time.Now()
 	all, err := d.ledger.list(ctx, everything)
+	if err != nil {
+		return nil, err
+	}
 	byIssuer := map[string][]Purchase{}
 	for _, p := range all {
 		if p.Card != "" {
@@ -21,11 +38,17 @@ func (d *Desk) reconcileSince(ctx context.Context, since time.Time) error {
 		}
 	}
 	for name, purchases := range byIssuer {
-		if issuer, gone := d.Issuer(name); gone == nil {
-			err = errors.Join(err, d.reconcile(ctx, issuer, purchases, since))
+		issuer, gone := d.Issuer(name)
+		if gone != nil {
+			continue
+		}
+		if failure := d.reconcile(ctx, issuer, purchases, upTo[name]); failure != nil {
+			err = errors.Join(err, failure)
+		} else {
+			upTo[name] = began
 		}
 	}
-	return err
+	return all, err
 }
 
 func (d *Desk) reconcile(ctx context.Context, issuer Issuer, purchases []Purchase, since time.Time) error {

@@ -71,16 +71,13 @@ func (d *Desk) watch(id string) (Purchase, error) {
 // patrol does what is due whether or not anything is being bought.
 func (d *Desk) patrol() {
 	const interval, reconcileEvery = time.Minute, 60
-	var reconciled time.Time
+	reconciled := map[string]time.Time{}
 	for round := 0; pause(d.closing, interval, nil); round++ {
 		d.adoptOverdue(time.Now())
 		if round%reconcileEvery != 0 {
 			continue
 		}
-		began := time.Now()
-		if err := d.reconcileSince(d.closing, reconciled); err == nil {
-			reconciled = began
-		} else if d.closing.Err() == nil {
+		if _, err := d.catchUp(d.closing, reconciled); err != nil && d.closing.Err() == nil {
 			slog.Warn("cannot reconcile the purchases", "error", err)
 		}
 	}

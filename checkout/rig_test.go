@@ -52,6 +52,8 @@ type rig struct {
 	events []Event
 	// failing is the kind of event that cannot be recorded.
 	failing string
+	// disconnected names an issuer that the desk cannot have.
+	disconnected string
 	// network stands between the desk and the API.
 	network func(r *http.Request, send func() *http.Response) (*http.Response, error)
 	// lastEvent is the latest payload that the webhook got.
@@ -112,6 +114,9 @@ func (r *rig) openOn(db *store.DB) *Desk {
 	issuer := func(name string) (Issuer, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		if name == r.disconnected {
+			return nil, errors.New("not connected")
+		}
 		return map[string]Issuer{"stripe": r.stripe, "link": r.link}[name], nil
 	}
 	desk, err := Open(r.Context(), Options{DB: db, Box: seal.New(make([]byte, 32)), Issuer: issuer, Record: r.record})
@@ -129,6 +134,13 @@ func (r *rig) entry(id string) Entry {
 	entries, err := r.desk.Entries(r.Context())
 	r.must(err)
 	return entries[slices.IndexFunc(entries, func(e Entry) bool { return e.ID == id })]
+}
+
+func (r *rig) reconcile() []Entry {
+	r.Helper()
+	entries, err := r.desk.Reconcile(r.Context())
+	r.must(err)
+	return entries
 }
 
 func (r *rig) record(event Event) error {

@@ -65,7 +65,7 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	p := Purchase{Card: r.sim.Cards()[0].ID}
 	_, err := r.stripe.makeUp(t.Context(), p, trial{merchant: rehearsalShop, minor: 1})
 	r.must(err)
-	r.must(r.desk.Reconcile(t.Context()))
+	r.reconcile()
 	r.must(r.stripe.Cancel(t.Context(), p))
 	r.must(r.stripe.Cancel(t.Context(), Purchase{ID: "lost", Started: time.Now()}))
 

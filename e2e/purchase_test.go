@@ -179,6 +179,8 @@ func TestBudgetsAndTheLedger(t *testing.T) {
 	const alert = "13.00 USD was captured, but 12.50 USD was approved"
 	o.run("", "purchases").prints("on file", "sent", alert)
 	o.run("", "log").prints("card alert: " + alert)
+	m.Stripe.Configure(func(c *stripesim.Config) { c.Key = "sk_test_rolled" })
+	o.run("", "purchases").prints("may be out of date", alert).succeeds()
 	rows, err := csv.NewReader(strings.NewReader(o.run("", "purchases", "--csv").succeeds())).ReadAll()
 	if err != nil || len(rows) != 3 || rows[2][3] != "'=1+1 teapot $12.50" || rows[2][8] != "13.00" || m.orders.Load() != 2 {
 		t.Errorf("%d orders, exported as %q, %v", m.orders.Load(), rows, err)

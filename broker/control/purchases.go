@@ -5,7 +5,8 @@ import "github.com/gatehouse/gatehouse/checkout"
 // The owner's operations on purchases.
 const (
 	Purchases Op[None, checkout.Entry] = "purchases"
-	Reconcile Op[None, None]           = "purchases.reconcile"
+	// Reconciled is Purchases after asking the issuers. If that fails, it lists nothing.
+	Reconciled Op[None, checkout.Entry] = "purchases.reconciled"
 	// CancelCard takes a purchase's id.
 	CancelCard Op[string, None] = "purchases.cancel"
 	// Budgets takes a profile's name.

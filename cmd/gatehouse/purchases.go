@@ -23,13 +23,8 @@ func purchasesCommand() *cobra.Command {
 		if *asJSON && *asCSV {
 			return usage(c, "--json and --csv cannot be given together")
 		}
-		if !*offline {
-			if err := ask(control.Reconcile, control.None{}, nil); err != nil {
-				notice("captures and refunds may be out of date: " + err.Error())
-			}
-		}
-		var entries []checkout.Entry
-		if err := ask(control.Purchases, control.None{}, func(e checkout.Entry) error { entries = append(entries, e); return nil }); err != nil {
+		entries, err := readLedger(*offline)
+		if err != nil {
 			return err
 		}
 		if *asCSV {
@@ -48,6 +43,19 @@ func purchasesCommand() *cobra.Command {
 	}
 	c.AddCommand(action("cancel ID", "Cancel a purchase's card before its window ends, or strike out a possible purchase that paid nothing", control.CancelCard), rehearseCommand())
 	return c
+}
+
+func readLedger(offline bool) (entries []checkout.Entry, err error) {
+	op := control.Reconciled
+	if offline {
+		op = control.Purchases
+	}
+	err = ask(op, control.None{}, func(e checkout.Entry) error { entries = append(entries, e); return nil })
+	if err != nil && !offline {
+		notice("captures and refunds may be out of date: " + err.Error())
+		return readLedger(true)
+	}
+	return entries, err
 }
 
 func writePurchases(out io.Writer, entries []checkout.Entry) error {
