@@ -165,6 +165,7 @@ func isSubframe(c *chromium, frame cdp.FrameID) bool {
 }
 
 func (g *gate) allows(ctx context.Context, request *network.Request) bool {
+	g.spending.atTill.Store(false) // what the next page sends as it opens is not the button's
 	if g.expected(request.URL + request.URLFragment) {
 		return true
 	}

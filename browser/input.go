@@ -50,7 +50,7 @@ func (s *session) input(ctx context.Context, ref string, prepare planner) (repor
 		s.gate.forgo(ctx, proposal, verdict)
 		return report{}, err
 	}
-	s.gate.spending.wary.Store(p.stakes.Doubtful())
+	s.gate.spending.watch(s.tab().latest, p)
 	if !p.passive {
 		s.tab().focus = p.node.Ref
 	}

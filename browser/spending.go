@@ -21,6 +21,9 @@ type spending struct {
 	// wary holds from a doubtful step until the next. Such a step is most often harmless, as on
 	// the page of an old order, so it is not counted; whatever it sends to the shop with an effect is.
 	wary atomic.Bool
+	// atTill holds from the use of a button that [forms.AtTill] until the next step or page. Its
+	// label has raised no doubt, so only what a script sends under no telling name is counted.
+	atTill atomic.Bool
 	// asking keeps it to one question at a time, whose answer may do for the requests behind it.
 	asking sync.Mutex
 }
@@ -31,12 +34,19 @@ func mayPay(p proto.Proposal, amount proto.Money) proto.Proposal {
 	return p
 }
 
+// watch notes what to expect of a step that is about to be taken on a page.
+func (s *spending) watch(v *view, p plan) {
+	s.wary.Store(p.stakes.Doubtful())
+	s.atTill.Store(v.signedIn && !p.passive && forms.AtTill(v.Page, p.node))
+}
+
 // proposeStep proposes a step of the agent's, to which no earlier purchase's approval reaches.
 func (g *gate) proposeStep(ctx context.Context, p proto.Proposal) (proto.Verdict, error) {
 	verdict, err := g.propose(ctx, p)
 	if err == nil && p.Order == nil {
 		g.spending.excused.Store(false)
 		g.spending.wary.Store(false)
+		g.spending.atTill.Store(false)
 	}
 	return verdict, err
 }
@@ -55,7 +65,8 @@ func (g *gate) affords(ctx context.Context, request *network.Request, isDocument
 		return true
 	}
 	sent, v := forms.Request{Method: request.Method, URL: request.URL, Body: bodyOf(request), Document: isDocument}, g.spending.page.Load()
-	follows := g.spending.wary.Load() && v != nil && (isDocument || siteOf(v.site) == siteOf(request.URL)) && sent.HasEffect()
+	follows := (g.spending.wary.Load() && sent.HasEffect() || g.spending.atTill.Load() && sent.Unexplained()) &&
+		v != nil && (isDocument || siteOf(v.site) == siteOf(request.URL))
 	// One site's prices say nothing of what a link to another would cost.
 	if v == nil || isDocument && siteOf(v.site) != siteOf(request.URL) {
 		v = &view{site: request.URL}

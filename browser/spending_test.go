@@ -54,6 +54,7 @@ func TestWhatMayPayIsAPurchase(t *testing.T) {
 	r.session.turn.Lock()
 	r.session.signedIn()
 	r.session.turn.Unlock()
+	r.serve("site.test/next", `<script>fetch("/x7", {method: "POST"})</script>`)
 	for name, c := range map[string]struct {
 		html  string
 		cents []int64
@@ -68,6 +69,11 @@ func TestWhatMayPayIsAPurchase(t *testing.T) {
 		"a harmless step beside a saved card": {onFile + wired(`await fetch("/parcel/7"); post("/collect")`) + rename("Do show more"), nil},
 		"such a step that sends something":    {onFile + wired(`post("/x7")`) + rename("Do show more"), []int64{1250}},
 		"such a step with a price":            {onFile + wired(``) + rename("Do show more for $12.50"), []int64{1250}},
+		"a harmless label at the till":        {onFile + wired(`post("/x7")`), []int64{1250}},
+		"the same, with no total":             {`<p>Paying with •••• 4242</p>` + wired(`post("/x7")`), nil},
+		"the same, with no card on file":      {total + wired(`post("/x7")`), nil},
+		"a coupon's form at the till":         {onFile + `<form method="post" action="/x7"><button>Show more</button></form>`, nil},
+		"the page after the till":             {onFile + wired(`location = "/next"`), nil},
 		"a list of old orders":                {onFile + wired(`post("/orders?page=2")`), nil},
 		"a basket":                            {onFile + wired(`post("/basket/add")`), nil},
 	} {
@@ -105,9 +111,11 @@ func TestWhatMayPayIsAPurchase(t *testing.T) {
 		r.wantUnsure()
 	})
 	r.run("the step after a doubtful one is judged by itself", func(*testing.T) {
-		r.show(onFile + wired(`post("/x7")`) + `<button>Track parcel</button>`)
+		r.show(onFile + wired(``) + `<button>Track parcel</button><label><input type="checkbox" onchange="post('/x7')">Gift</label>`)
 		r.click("Track parcel")
+		r.has(r.click("Gift").text(), "Done")
 		r.click("Show more")
+		r.click("Gift")
 		r.wantUnsure()
 	})
 	r.run("a dialog that names a price", func(*testing.T) {

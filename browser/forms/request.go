@@ -32,6 +32,8 @@ var (
 	spendingLists = phrases(`^(purchases|charges)$`)
 	tillLists     = phrases(`^(orders|payments|bookings|transactions|subscriptions)$`)
 	pagingNames   = phrases(`^(page( ?(size|number|token))?|per ?page|offset|cursor|sort( ?by)?|filters?)$`)
+	// preparingNames are those of the steps that draw an order up. They may be part of a name.
+	preparingNames = phrases(`\b(basket|cart|bag\b|wish ?list|coupon|promo|discount|voucher|address|shipping|delivery|tax|consent|cookie|search)`)
 	// Statistics are sent to addresses like these, and name whatever was clicked or bought.
 	statisticsFolders = phrases(`^(analytics|telemetry|metrics|beacon|pixel|tracking)$`)
 	statisticsNames   = phrases(`^(collect|track|events?|logs?)$`)
@@ -56,11 +58,8 @@ func (r Request) MayPay(page *tree.Page) bool {
 	if r.onlyLooks(path) {
 		return false
 	}
-	names := namesOf(path)
+	names := namesOf(path, arguments)
 	isList := func(v vocabulary) bool { return v.in(last(path)) && !r.pages() }
-	for _, found := range operation().FindAllStringSubmatch(arguments, -1) {
-		names = append(names, strings.TrimSuffix(fold(found[1]), " mutation"))
-	}
 	says := func(v vocabulary) bool { return slices.ContainsFunc(names, v.in) }
 	switch {
 	case says(orderingNames):
@@ -78,6 +77,11 @@ func (r Request) MayPay(page *tree.Page) bool {
 func (r Request) HasEffect() bool {
 	path, _ := r.parts()
 	return r.changes() && !r.onlyLooks(path)
+}
+
+// Unexplained reports whether a script's request could pay, and is not named for anything else that a checkout does.
+func (r Request) Unexplained() bool {
+	return !r.Document && r.HasEffect() && !r.pages() && !slices.ContainsFunc(namesOf(r.parts()), preparingNames.in)
 }
 
 func (r Request) changes() bool {
@@ -124,9 +128,13 @@ func (r Request) parts() (path []string, arguments string) {
 	return path, address.RawQuery + "\n" + r.Body[:min(len(r.Body), maxBody)]
 }
 
-// namesOf gives the last word of a path, and the last two together.
-func namesOf(path []string) []string {
-	return []string{last(path), strings.Join(path[max(0, len(path)-2):], " ")}
+// namesOf gives the last word of a path, the last two together, and the operations among the arguments.
+func namesOf(path []string, arguments string) []string {
+	names := []string{last(path), strings.Join(path[max(0, len(path)-2):], " ")}
+	for _, found := range operation().FindAllStringSubmatch(arguments, -1) {
+		names = append(names, strings.TrimSuffix(fold(found[1]), " mutation"))
+	}
+	return names
 }
 
 func last(path []string) string { return strings.Join(path[max(0, len(path)-1):], "") }

@@ -60,3 +60,15 @@ func TestPagingIsToldByNamesOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestIsExplainedOnlyByItsName(t *testing.T) {
+	for request, want := range map[[3]string]bool{
+		{"POST", "/x7", ""}: true, {"PUT", "/account/plan", "coupon=1"}: true, {"POST", "/graphql", `{"query": "mutation M1 { id }"}`}: true,
+		{"GET", "/x7", ""}: false, {"POST", "/basket/add", ""}: false, {"POST", "/collect", ""}: false, {"POST", "/x7?page=2", ""}: false,
+		{"POST", "/graphql", `{"query": "mutation SetShippingMethod { id }"}`}: false,
+	} {
+		if (Request{Method: request[0], URL: "https://shop.test" + request[1], Body: request[2]}).Unexplained() != want {
+			t.Errorf("%v: want %t", request, want)
+		}
+	}
+}

@@ -39,6 +39,13 @@ func Click(page *tree.Page, control *tree.Node) Stakes {
 	return cmp.Or(click(page, control), Script(control), asPart(control))
 }
 
+// AtTill reports whether a control is a button on a page that shows both a card on
+// file and a total. There a label such as "Change plan" says too little of what it sends.
+func AtTill(page *tree.Page, control *tree.Node) bool {
+	page = page.Uncovered()
+	return acts(control) && (showsSavedCard(page) || SavedCardChosen(page)) && ReadBill(page, nil).Totalled
+}
+
 // asPart judges a control by the words of the scripted one around it, which
 // gets the click too. It may listen only for its parts' sake, so they only ask.
 func asPart(control *tree.Node) Stakes {
