@@ -96,7 +96,8 @@ func TestNavigation(t *testing.T) {
 		}))
 		r.fails("browser.download", "browser.open", "url", "https://site.test/file")
 		r.show(`<button onclick="navigator.geolocation.getCurrentPosition(() => {}, (e) => this.after('Error ' + e.code))">Locate</button>`)
-		r.has(r.click("Locate").Changes, "Error 1")
+		r.click("Locate")
+		r.ok("browser.wait", "text", "Error 1", "seconds", longestWait)
 	})
 
 	r.run("a crashed tab", func(*testing.T) {

@@ -59,7 +59,7 @@ func TestPaying(t *testing.T) {
 			<iframe src="https://cards.test/code"></iframe><p>Then $123 a year</p><button onclick="for (const i of [0, 1, 2]) frames[i].postMessage(0, '*')">Pay</button>`)
 		r.pay("Pay")
 		r.settledAs(false)
-		r.has(r.requested(), "/token?"+testCard.Number, "/token?03/31", "/token?123")
+		r.awaitRequests("/token?"+testCard.Number, "/token?03/31", "/token?123")
 		r.has(r.told(), "https://cards.test")
 		after := r.ok("browser.snapshot").Tree
 		r.has(after, "$123")

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gatehouse/gatehouse/connectors/connectortest"
 	"github.com/gatehouse/gatehouse/proto"
@@ -268,6 +269,16 @@ func (r *rig) lacks(text string, unwanted ...string) {
 func (r *rig) requested() (all string) {
 	r.locked(func() { all = strings.Join(r.requests, "\n") })
 	return all
+}
+
+// awaitRequests is for those that a page may send after a reply, as when another frame sends them.
+func (r *rig) awaitRequests(wanted ...string) {
+	r.t.Helper()
+	missing := func(want string) bool { return !strings.Contains(r.requested(), want) }
+	for end := time.Now().Add(time.Minute); slices.ContainsFunc(wanted, missing) && time.Now().Before(end); {
+		time.Sleep(glance)
+	}
+	r.has(r.requested(), wanted...)
 }
 
 // told is everything that the agent and Sentinel have been told.

@@ -168,7 +168,9 @@ func TestBudgetsAndTheLedger(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)
 	m := newMarket(o, "[[checkout.budget]]\nper = \"day\"\nlimit = \"30 USD\"\n")
+	m.Stripe.Configure(func(c *stripesim.Config) { c.WebhookTimeout = 2800 * time.Millisecond }) // a rehearsal stays silent for 3 seconds
 	o.run("", "purchases", "rehearse").prints("a time-out declines").omits("FAILED").succeeds()
+	m.Stripe.Configure(func(c *stripesim.Config) { c.WebhookTimeout = errand.WebhookTimeout })
 	m.bought("/", "").prints(`"charged":true`, "Thank you").succeeds()
 	m.bought("/saved", "").prints("on file").succeeds()
 	m.buy("/", "", "").wait().fails(`"status":"denied"`, "budget for each day")
@@ -274,6 +276,7 @@ func TestThreeDSecureGoesToTheOwner(t *testing.T) {
 	p := m.buy("/secure", "", "")
 	o.approve(o.asked("purchase", "12.50 USD"))
 	o.approve(o.asked("local", "Take over the browser"))
+	eventually(t, "the owner has the browser", func() bool { return o.browser().Held })
 	o.steer(clickAt(50, 10)...)
 	eventually(t, "the shop takes the order", func() bool { return m.orders.Load() == 1 })
 	o.run("", "browser", "return", o.browser().Task).succeeds()

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gatehouse/gatehouse/internal/rig/certs"
 	"github.com/gatehouse/gatehouse/internal/rig/mailserver"
@@ -53,6 +54,9 @@ type World struct {
 	requests []string
 }
 
+// WebhookTimeout is far more than Stripe allows, so that a busy machine cannot have a payment declined.
+const WebhookTimeout = 30 * time.Second
+
 // Start makes a world with its files in dir, which others must be able to read.
 func Start(dir string) (_ *World, err error) {
 	w := &World{routes: map[string]net.Addr{}, caFile: filepath.Join(dir, "ca.pem"), Secrets: Secrets{
@@ -73,7 +77,8 @@ func Start(dir string) (_ *World, err error) {
 	if w.webhook, err = ports.Free(); err != nil {
 		return nil, err
 	}
-	w.Stripe = stripesim.New(stripesim.Config{Key: w.StripeKey, SigningSecret: w.SigningSecret, Cardholder: cardholder, WebhookURL: "http://" + w.webhook + "/"})
+	w.Stripe = stripesim.New(stripesim.Config{Key: w.StripeKey, SigningSecret: w.SigningSecret, Cardholder: cardholder,
+		WebhookURL: "http://" + w.webhook + "/", WebhookTimeout: WebhookTimeout})
 	w.Shop = shop.New(func(p shop.Payment) error {
 		return w.Stripe.Authorize(stripesim.Attempt{Number: p.Number, CVC: p.CVC, ExpMonth: p.ExpMonth, ExpYear: p.ExpYear, Amount: p.Total, MerchantName: "TEAPOTS"})
 	})
