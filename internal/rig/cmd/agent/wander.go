@@ -18,7 +18,7 @@ func (a agent) wander(subjects []string) {
 		log.Fatal(err)
 	}
 	for _, subject := range subjects {
-		_, err := a.Request(subject, []byte(`{}`), 2*time.Second)
+		_, err := a.Request(subject, []byte(`{}`), 30*time.Second)
 		fmt.Printf("%s: %v\n", subject, err)
 	}
 	everything, err := listener.SubscribeSync(">")
@@ -32,6 +32,9 @@ func (a agent) wander(subjects []string) {
 	bufio.NewScanner(os.Stdin).Scan()
 
 	a.call("tools.list", `{}`)
+	if err := listener.Flush(); err != nil { // which brings in what the server holds for it
+		log.Fatal(err)
+	}
 	for {
 		msg, err := everything.NextMsg(200 * time.Millisecond)
 		if err != nil {
