@@ -17,6 +17,7 @@ var errEmptied = errors.New("has become empty, as after a failed save, so no all
 func (d *document) restricts() bool {
 	limits := len(d.Use) + len(d.Files.Private) + len(d.Files.Hide) + len(d.Network.Blocklists) + len(d.Checkout.Budget)
 	return limits > 0 || d.Runtime != nil || d.Network.Proxy != nil || d.Network.TaintedBytes != nil ||
+		d.Classifiers.JudgeURL != nil || d.Checkout.Window != nil || d.Quota != quotaTable{} ||
 		slices.ContainsFunc(d.Rule, func(t ruleTable) bool { return !strings.EqualFold(t.Then, string(policy.Allow)) })
 }
 

@@ -134,13 +134,15 @@ func (l *Loader) settled(name key) *loaded {
 	return nil
 }
 
-// withOwnPorts keeps an old policy closed to ports that Gatehouse has opened since.
+// withOwnPorts keeps an old policy closed to ports that Gatehouse has opened since,
+// besides those that its own settings closed.
 func withOwnPorts(old *Profile, ports []uint16) *Profile {
-	if slices.Equal(old.Policy.OwnPorts, ports) {
+	opened := slices.DeleteFunc(slices.Clone(ports), func(port uint16) bool { return slices.Contains(old.Policy.OwnPorts, port) })
+	if len(opened) == 0 {
 		return old
 	}
 	profile, settings := *old, old.Policy.Settings
-	settings.OwnPorts = ports
+	settings.OwnPorts = slices.Concat(settings.OwnPorts, opened)
 	profile.Policy = policy.New(settings)
 	return &profile
 }

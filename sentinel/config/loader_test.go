@@ -85,14 +85,17 @@ func TestFileThatNeverRests(t *testing.T) {
 	}
 }
 
-func TestOldPolicyLearnsOwnPorts(t *testing.T) {
-	l := newLoader(t, nil)
+func TestOldPolicyLearnsOwnPortsAndForgetsNone(t *testing.T) {
+	l := newLoader(t, map[string]string{"config.toml": "[console]\nlisten = \"127.0.0.2:8442\"\nurl = \"http://localhost:8443\""})
 	get(t, l, "")
 	write(t, l, "config.toml", "broken")
 	l.options.OwnPorts = func() []uint16 { return []uint16{7777} }
 	l.Refresh()
-	if profile, err := l.Get(""); err == nil || !slices.Contains(profile.Policy.OwnPorts, 7777) {
-		t.Errorf("got %v, %v", profile.Policy.OwnPorts, err)
+	profile, err := l.Get("")
+	for _, port := range []uint16{7777, 8442, 8443} {
+		if err == nil || !slices.Contains(profile.Policy.OwnPorts, port) {
+			t.Errorf("%d is not among %v (%v)", port, profile.Policy.OwnPorts, err)
+		}
 	}
 }
 
@@ -124,6 +127,10 @@ func TestAnEmptiedFileKeepsItsRestrictionsOnly(t *testing.T) {
 		{"# none", false, policy.Ask, policy.Ask},
 		{allow, false, policy.Allow, policy.Ask},
 		{"", false, policy.Ask, policy.Ask},
+		{"quota.rate = 5", false, policy.Ask, policy.Ask},
+		{"", true, policy.Ask, policy.Ask},
+		{`classifiers = {judge_url = "https://a.test/v1", judge_model = "small"}`, false, policy.Ask, policy.Ask},
+		{"", true, policy.Ask, policy.Ask},
 	} {
 		write(t, l, "config.toml", step.text)
 		profile, err := l.Get("")
