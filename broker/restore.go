@@ -115,10 +115,7 @@ func (r Restoration) build(ctx context.Context, source *backup.Backup, dir strin
 	if done.Records, err = log.Verify(ctx); err != nil {
 		done.Notices = append(done.Notices, "it is restored as it was backed up, but "+err.Error())
 	}
-	stale, err := catchUp(ctx, filepath.Join(r.Dirs.State, "state.db"), db, log, source.Head)
-	if err == nil {
-		err = keepConnectors(r.Dirs, dir)
-	}
+	stale, err := r.catchUp(ctx, dir, db, log, source.Head)
 	if err != nil {
 		done.Notices = append(done.Notices, fmt.Sprintf("the former state does not say what came after the backup (%v)", err))
 		if err := sentinel.NoteGap(db, source.Time); err != nil {
@@ -136,9 +133,9 @@ func (r Restoration) build(ctx context.Context, source *backup.Backup, dir strin
 		return err
 	}
 	if gap := s.Gap(); gap != "" {
-		done.Notices = append(done.Notices, "marks, purchases and changes to secrets after "+gap+" are lost, so every task starts tainted and nothing is bought; "+
+		done.Notices = append(done.Notices, "marks, purchases and changes to secrets and connectors after "+gap+" are lost, so every task starts tainted and nothing is bought; "+
 			"list under files.private what tainted tasks have written since, look for later cards at your issuer, "+
-			"remove again what `gatehouse secret list` should not show, and then run `gatehouse backup accept`")
+			"remove again what `gatehouse secret list` and `gatehouse connector list` should not show, and then run `gatehouse backup accept`")
 	}
 	done.Dropped, err = r.dropAllowances(db, s)
 	return err

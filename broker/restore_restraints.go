@@ -16,7 +16,8 @@ import (
 // catchUp takes from the state that is being replaced what came after the backup,
 // and names the vault's entries that have changed since. It fails unless that
 // state is the backup's own, and whole.
-func catchUp(ctx context.Context, old string, db *store.DB, log *audit.Log, head []byte) (stale map[string]bool, err error) {
+func (r Restoration) catchUp(ctx context.Context, built string, db *store.DB, log *audit.Log, head []byte) (stale map[string]bool, err error) {
+	old := filepath.Join(r.Dirs.State, "state.db")
 	if _, err := os.Stat(old); errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("there is none")
 	}
@@ -27,7 +28,7 @@ func catchUp(ctx context.Context, old string, db *store.DB, log *audit.Log, head
 	defer former.Close()
 	stale = map[string]bool{}
 	if err = continues(ctx, former, db); err == nil {
-		err = log.ReadLater(ctx, former, head, func(record audit.Record) { stale[record.Entry] = true })
+		err = errors.Join(log.ReadLater(ctx, former, head, func(record audit.Record) { stale[record.Entry] = true }), keepConnectors(r.Dirs, built))
 	}
 	return stale, errors.Join(err, keepRestraints(ctx, former, db))
 }

@@ -96,6 +96,13 @@ func TestARestoreRevivesNoSecretOrConnector(t *testing.T) {
 	o.run("", "stop").succeeds()
 	o.run(key, "backup", "restore", folder, "--keep-secrets").succeeds()
 	o.run("", "secret", "list").prints("REMOVED", "NARROWED")
+
+	// What is left of a log that has lost some of its later records still counts.
+	o.run("", "secret", "remove", "UNCHANGED").succeeds()
+	o.run("", "stop").succeeds()
+	o.stored("DELETE FROM audit WHERE seq = (SELECT max(seq) - 1 FROM audit)")
+	o.run(key, "backup", "restore", folder).prints("left out UNCHANGED", "backup accept").succeeds()
+	o.run("", "connector", "list").omits("hostile").succeeds()
 }
 
 func TestARestoreThatCannotKnowWhatCameLaterIsWary(t *testing.T) {
@@ -129,7 +136,6 @@ func TestNoTaskCanChangeTheBackups(t *testing.T) {
 	s.run("true")
 	o.run("", "backup", "start", o.work+"/backups").fails("can write that folder")
 	s.wait()
-	eventually(t, "the task has ended", func() bool { return len(list[struct{}](o, "tasks")) == 0 })
 	key := o.run("", "backup", "start", o.work+"/backups").succeeds()
 	o.sh("rm -rf backups/*; mv backups moved; touch other").succeeds()
 	o.moved("fresh").run(key, "backup", "restore", o.work+"/backups").succeeds()
