@@ -97,7 +97,7 @@ func run(request *control.RunRequest) (end ending, err error) {
 	defer conn.Close()
 
 	job := job{conn: conn, started: make(chan struct{})}
-	go job.passSignals()
+	go job.passSignals(catchSignals())
 	defer job.detach()
 	err = control.Run.Call(conn, *request, job.follow, os.Stdin, os.Stdout, os.Stderr)
 	if errors.Is(err, control.ErrGone) {
@@ -138,15 +138,20 @@ func (j *job) follow(event control.RunEvent) (err error) {
 	return err
 }
 
-// passSignals hands the command what was meant for it. If that is slow to
-// start, a signal ends this process, and so the task.
-func (j *job) passSignals() {
+// catchSignals has to return before the command can start, or an early signal would not reach it.
+func catchSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP} {
 		if !signal.Ignored(s) { // as under nohup
 			signal.Notify(signals, s)
 		}
 	}
+	return signals
+}
+
+// passSignals hands the command what was meant for it. If that is slow to
+// start, a signal ends this process, and so the task.
+func (j *job) passSignals(signals <-chan os.Signal) {
 	for s := range signals {
 		number := s.(syscall.Signal)
 		select {
