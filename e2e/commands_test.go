@@ -250,7 +250,7 @@ func TestStreamsExitCodesAndSignals(t *testing.T) {
 				t.Error(r)
 			}
 		}
-		p := o.startSh(`trap "echo caught; exit 3" TERM; sleep 0.05; echo ready; sleep 100 & wait`)
+		p := o.startSh(`trap "echo caught; exit 3" TERM; echo ready; sleep 100 & wait`)
 		p.expect("ready")
 		must(t, p.Process.Signal(syscall.SIGTERM))
 		if r := p.wait().prints("caught"); r.code != 3 {
@@ -270,7 +270,7 @@ func TestATaskEndsWithItsClientItsBrokerOrByKill(t *testing.T) {
 		for _, end := range []func(*process) error{
 			func(p *process) error { return p.Process.Kill() },
 			func(*process) error { o.run("", "kill", list[taskStatus](o, "tasks")[0].ID).succeeds(); return nil },
-			func(*process) error { return syscall.Kill(o.brokerPID(), syscall.SIGKILL) },
+			func(*process) error { o.killBroker(); return nil },
 		} {
 			p := o.startSh("setsid sleep 1000 & echo ready; sleep 1000")
 			p.expect("ready")

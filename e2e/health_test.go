@@ -84,7 +84,8 @@ func TestHealthFollowsTheVault(t *testing.T) {
 	eventually(t, "authd is back", func() bool { return o.run("", "health").code == 0 })
 	o.run("a long passphrase\n", "secret", "rotate", "--key", "passphrase").succeeds()
 	killVault()
-	eventually(t, "the vault is locked", func() bool { return strings.Contains(o.run("", "health").fails().stdout, "gatehouse unlock") })
+	eventually(t, "the vault is locked", func() bool { return strings.Contains(o.run("", "health").stdout, "gatehouse unlock") })
+	o.run("", "health").fails("gatehouse unlock")
 	o.run("a long passphrase\n", "unlock").succeeds()
 	o.run("", "health").succeeds()
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gatehouse/gatehouse/proto"
@@ -73,9 +74,14 @@ func resultOf[Result any](s session) (result Result) {
 	return result
 }
 
+// building keeps one test from replacing a plugin that another has begun to read.
+var building sync.Mutex
+
 // buildPlugin builds a package of this repository, once.
 func buildPlugin(t testing.TB, path string) string {
 	t.Helper()
+	building.Lock()
+	defer building.Unlock()
 	program := filepath.Join(filepath.Dir(gatehouse), "plugin-"+filepath.Base(path))
 	if _, err := os.Stat(program); err != nil {
 		build := exec.Command("go", "build", "-o", program, "../"+path)

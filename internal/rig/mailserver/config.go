@@ -99,21 +99,20 @@ func (s *Server) writeConfig() error {
 		return err
 	}
 	values := map[string]string{
-		"dir": s.dir, "sockets": s.sockets, "id": id, "user": account.Username, "group": group.Name, "sink": port(s.sink.listener),
+		"dir": s.dir, "sockets": s.sockets, "id": id, "user": account.Username, "group": group.Name, "sink": port(s.sink.listener.Addr().String()),
 	}
 	for name, address := range map[string]*string{"imap": &s.IMAP, "imaps": &s.IMAPS, "smtp": &s.SMTP, "smtps": &s.SMTPS} {
-		listener, err := ports.Reserve()
+		free, err := ports.Free()
 		if err != nil {
 			return err
 		}
-		defer listener.Close() // held until all four differ
-		*address, values[name] = listener.Addr().String(), port(listener)
+		*address, values[name] = free, port(free)
 	}
 	return os.WriteFile(s.path("dovecot.conf"), []byte(os.Expand(config, func(name string) string { return values[name] })), 0o600)
 }
 
-func port(listener net.Listener) string {
-	_, number, _ := net.SplitHostPort(listener.Addr().String()) // a TCP address always has one
+func port(address string) string {
+	_, number, _ := net.SplitHostPort(address) // a TCP address always has one
 	return number
 }
 
