@@ -35,8 +35,8 @@ type Site struct {
 // SiteOf applies the owner's settings. By default each call gives a new address.
 //
 // Whoever serves an origin while the console does not can leave a script in a
-// browser that visits, and that would outlast any token. So no plain origin is
-// used twice, and none can be foreseen.
+// browser that visits, and that would outlast any token. So unless the owner
+// fixes one, no plain origin is used twice, and none can be foreseen.
 func SiteOf(settings config.Console, dirs home.Dirs) (Site, error) {
 	site := Site{Address: settings.Listen}
 	if !site.Address.IsValid() {
@@ -49,7 +49,8 @@ func SiteOf(settings config.Console, dirs home.Dirs) (Site, error) {
 	if !site.Address.Addr().IsLoopback() {
 		scheme, usual, site.certificates = "https://", ":443", dirs.Config
 	}
-	site.Origin = cmp.Or(settings.URL, scheme+strings.TrimSuffix(site.Address.String(), usual))
+	named := strings.Replace(settings.URL, "*", strings.ToLower(rand.Text()), 1)
+	site.Origin = cmp.Or(named, scheme+strings.TrimSuffix(site.Address.String(), usual))
 	switch {
 	case site.Address.Addr().IsUnspecified() && settings.URL == "":
 		return site, errors.New("the console would listen on every address, and its link needs one; set url under [console]")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -146,6 +147,26 @@ func TestAPlainPairingEndsWithItsBroker(t *testing.T) {
 	}
 }
 
+func TestAForwardedConsoleHasANewNameForEachBroker(t *testing.T) {
+	t.Parallel()
+	o := newOwner(t)
+	behind, err := ports.Free()
+	must(t, err)
+	o.configure(fmt.Sprintf("[console]\nlisten = %q\nurl = \"http://*.localhost:8443\"", behind))
+	forward := func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", behind) }
+	client := &http.Client{Transport: &http.Transport{DialContext: forward, DisableKeepAlives: true}}
+	first := pairCaller(t, client, o.consoleLink())
+	first.gets(http.StatusOK, "accounts", `{}`)
+	o.run("", "stop").succeeds()
+	second := pairCaller(t, client, o.consoleLink())
+	second.gets(http.StatusOK, "accounts", `{}`)
+	if second.origin == first.origin || !strings.HasSuffix(second.origin, ".localhost:8443") {
+		t.Errorf("the console was at %s, and is at %s", first.origin, second.origin)
+	}
+	first.gets(http.StatusMisdirectedRequest, "accounts", `{}`)
+	o.sh("true", "--publish", "8443").fails("Gatehouse's own")
+}
+
 func TestAPairingThroughAProxyEndsWithItsBroker(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)
@@ -223,6 +244,7 @@ func TestConsoleOffLoopbackNeedsTLS(t *testing.T) {
 		listen:                                   "set url",
 		listen + `url = "http://localhost:8080"`: "only TLS",
 		listen + `url = "http://desk.test"`:      "config.toml:3",
+		listen + `url = "https://*.desk.test"`:   "config.toml:3",
 		listen + `url = "https://desk.test/a"`:   "with no path",
 		listen + `url = "https://desk.test"`:     "console.crt",
 		`console.url = "https://desk.test"`:      "set listen",

@@ -15,6 +15,7 @@ type Console struct {
 	// Listen is where the console listens; if it is not valid, the console chooses.
 	Listen netip.AddrPort
 	// URL is the origin under which browsers reach it, if that is not Listen itself.
+	// A * in it stands for a label that is new each time the console opens.
 	URL string
 	// Ntfy and Webhook are URLs that notifications are posted to.
 	Ntfy, Webhook string
@@ -78,10 +79,18 @@ func (b *builder) consoleURL(text string) (string, error) {
 // consoleOrigin gives the spelling that a browser sends.
 func consoleOrigin(text string) (string, error) {
 	u, err := url.Parse(strings.TrimSuffix(strings.ToLower(text), "/"))
-	if err != nil || u.Hostname() == "" || u.String() != u.Scheme+"://"+u.Host || !confidential(u) {
+	if err != nil || u.Hostname() == "" || u.String() != u.Scheme+"://"+u.Host || !fitForConsole(u) {
 		return "", errors.New(`the console's url is https:// and a host, with no path; write it like "https://desk.example.com:8443"`)
 	}
 	return strings.TrimSuffix(u.String(), map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
+}
+
+// fitForConsole takes a * only below localhost, where browsers lead every name to loopback by themselves.
+func fitForConsole(u *url.URL) bool {
+	if strings.Contains(u.Host, "*") {
+		return u.Scheme == "http" && u.Hostname() == "*.localhost"
+	}
+	return confidential(u)
 }
 
 // confidential reports whether what is sent to a URL is kept from the network.
