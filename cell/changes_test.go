@@ -47,7 +47,8 @@ func TestDiffAndAbort(t *testing.T) {
 
 	_, set = copyOnWrite(t, h, spec, `echo two >a; rm b; printf '\033[2J\n' >"$(printf 'c\033')"; echo x >.git/hooks/pre-commit; echo x >.envrc`)
 	var diff strings.Builder
-	must(t, set.Diff(&diff))
+	_, err := set.Diff(&diff)
+	must(t, err)
 	for _, want := range []string{
 		"modified " + spec.Dir + "/a\n", "-one\n+two\n", "deleted " + spec.Dir + "/b\n", `+\x1b[2J`, `/c\x1b"`,
 		"/.git/hooks/pre-commit [the host would run this by itself]", "/.envrc [the host would run this by itself]",
@@ -75,7 +76,8 @@ func TestCommitTouchesNothingOutside(t *testing.T) {
 	_, set := copyOnWrite(t, newHost(t, Options{}), spec, `
 		rm -r dir was-link was-file-link; ln -s `+elsewhere+` dir; mkdir was-link; echo new >was-link/file; echo new >was-file-link
 		mkfifo fifo; truncate -s 1T sparse; echo x >unreadable; chmod 0 unreadable`)
-	must(t, set.Diff(new(strings.Builder)))
+	_, err := set.Diff(new(strings.Builder))
+	must(t, err)
 	commit(t, set)
 	equal(t, outside(t, elsewhere, `ls; cat file`), "file\nsafe")
 	equal(t, outside(t, spec.Dir, `readlink dir; cat was-link/file was-file-link unreadable; test ! -e fifo; stat -c %b sparse`), elsewhere+"\nnew\nnew\nx\n0")

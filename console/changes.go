@@ -27,17 +27,15 @@ func (c *Console) listChanges(context.Context, none) ([]*changes.Set, error) {
 
 func (c *Console) diff(_ context.Context, t target) (d difference, err error) {
 	set, err := changes.Open(c.CellsDir, t.ID)
-	if err == nil {
-		d.Changes, err = set.Changes()
-	}
 	if err != nil {
 		return d, err
 	}
 	var text capped
-	if err := set.Diff(&text); err != nil && !errors.Is(err, errCut) {
+	found, err := set.Diff(&text)
+	if err != nil && !errors.Is(err, errCut) {
 		return d, err
 	}
-	return difference{d.Changes[:min(len(d.Changes), maxPaths)], text.kept.String(), text.cut || len(d.Changes) > maxPaths}, nil
+	return difference{found[:min(len(found), maxPaths)], text.kept.String(), text.cut || len(found) > maxPaths}, nil
 }
 
 var errCut = errors.New("the diff is too long")

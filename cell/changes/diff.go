@@ -20,9 +20,11 @@ import (
 const maxShown = 4 << 20
 
 // Diff writes the changes as text for a terminal: a line for each, and a
-// unified diff for each text file. Control characters are spelled out.
-func (s *Set) Diff(w io.Writer) error {
-	return s.inspect(unix.LOCK_SH, func(changes []Change) error {
+// unified diff for each text file. Control characters are spelled out. It
+// returns all the changes, even if w takes only some.
+func (s *Set) Diff(w io.Writer) (changes []Change, err error) {
+	err = s.inspect(unix.LOCK_SH, func(found []Change) error {
+		changes = found
 		for _, c := range changes {
 			if _, err := io.WriteString(w, c.String()+"\n"+visible.Text(escaped(c.lines()))); err != nil {
 				return err
@@ -30,6 +32,7 @@ func (s *Set) Diff(w io.Writer) error {
 		}
 		return nil
 	})
+	return changes, err
 }
 
 // String describes the change in one line that is safe for a terminal.
@@ -86,8 +89,9 @@ func text(root *os.Root, name string, info fs.FileInfo) ([]byte, bool) {
 		return nil, false
 	}
 	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxShown))
-	return content, err == nil && !bytes.Contains(content, []byte{0})
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead)) // so that one read takes it all
+	_, err = content.ReadFrom(io.LimitReader(f, maxShown))
+	return content.Bytes(), err == nil && !bytes.Contains(content.Bytes(), []byte{0})
 }
 
 func quoted(name string) string {
@@ -100,6 +104,7 @@ func quoted(name string) string {
 // escaped shows control characters as source code has them, a line's carriage return too.
 func escaped(s string) string {
 	var out strings.Builder
+	out.Grow(len(s))
 	for _, r := range s {
 		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
 			out.WriteRune(r)

@@ -29,7 +29,8 @@ func changesCommand() *cobra.Command {
 	c := group("changes", "List what --cow runs left",
 		onChanges("diff ID", "Show them", func(set *changes.Set) error {
 			out := bufio.NewWriter(os.Stdout)
-			return errors.Join(set.Diff(out), out.Flush())
+			_, err := set.Diff(out)
+			return errors.Join(err, out.Flush())
 		}),
 		commit,
 		onChanges("abort ID", "Drop them", (*changes.Set).Abort),
