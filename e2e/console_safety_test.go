@@ -266,6 +266,17 @@ func TestConsoleOffLoopbackNeedsTLS(t *testing.T) {
 	c.gets(http.StatusUnauthorized, "accounts", `{}`)
 }
 
+func TestALongListOfApprovalsIsDrawnWhole(t *testing.T) {
+	t.Parallel()
+	o := newOwner(t)
+	v := o.paired(desktop)
+	v.visit("Tasks")
+	o.startSh("curl -s --parallel --parallel-immediate 'https://site[1-12].test/'")
+	v.sees("nav .badge", "12")
+	v.visit("Approvals")
+	v.until(`document.querySelectorAll(".card").length === 12`)
+}
+
 func TestWatchingApprovals(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)

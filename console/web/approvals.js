@@ -2,11 +2,13 @@
 import { card } from "./card.js";
 import { h, show } from "./dom.js";
 import { icon } from "./icons.js";
-import { watch } from "./live.js";
+import { state, watch } from "./live.js";
 import { heading, toast } from "./parts.js";
 
 /** How long the page has to be still before it takes a yes, in milliseconds. */
 const settling = 800;
+/** This many cards fill any screen. */
+const screenful = 10;
 
 /** @param {Page} page */
 export function approvals({ root, id, signal }) {
@@ -14,10 +16,11 @@ export function approvals({ root, id, signal }) {
   const none = h("div", { class: "calm", hidden: "" }, icon("approvals"), h("h2", {}, "Nothing waits for you"), h("p", {}, "When a task needs your say, it appears here at once."));
   root.append(heading("Approvals", "A yes is good for exactly what you see."), cards, none);
   const unsettle = guard(cards, signal);
-  let wanted = id;
-  watch((state) => {
-    if (show(cards, state.cards, (item) => item.id, card)) unsettle();
-    none.hidden = state.cards.length > 0;
+  let wanted = id, room = id ? Infinity : screenful;
+  /** @param {State} now */
+  const draw = (now) => {
+    if (show(cards, now.cards.slice(0, room), (item) => item.id, card)) unsettle();
+    none.hidden = now.cards.length > 0;
     if (!wanted) return;
     const linked = [...cards.children].find((element) => element.id === wanted);
     if (linked instanceof HTMLElement) {
@@ -27,7 +30,13 @@ export function approvals({ root, id, signal }) {
       toast("That approval no longer waits.");
     }
     wanted = "";
-  }, signal);
+  };
+  watch(draw, signal);
+  // The first frame does not wait for the cards below it. They come while Approve is still off.
+  requestAnimationFrame(() => setTimeout(() => {
+    room = Infinity;
+    if (state && !signal.aborted) draw(state);
+  }));
 }
 
 /**

@@ -5,7 +5,7 @@ import { stream, token } from "./api.js";
 const silence = 25_000;
 
 /** @type {State | undefined} The latest state, with all its cards. */
-let state;
+export let state;
 const news = new EventTarget();
 let connection = new AbortController();
 
