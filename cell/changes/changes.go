@@ -101,7 +101,7 @@ func List(stateDir string) ([]*Set, error) {
 		if s, err := Open(stateDir, e.Name()); err == nil {
 			if lock, err := s.lock(unix.LOCK_SH); err == nil {
 				sets = append(sets, s)
-				_ = lock.Close()
+				unlock(lock)
 			}
 		}
 	}
@@ -146,13 +146,19 @@ func (s *Set) lock(how int) (*os.File, error) {
 	return f, nil
 }
 
+// unlock does more than close, since a child that is being forked holds the lock too, until it executes.
+func unlock(lock *os.File) {
+	_ = unix.Flock(int(lock.Fd()), unix.LOCK_UN) // it is open
+	_ = lock.Close()
+}
+
 // inspect runs use on the set's changes, in an order in which they can be applied.
 func (s *Set) inspect(how int, use func([]Change) error) error {
 	lock, err := s.lock(how)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock(lock)
 	return s.compare(use)
 }
 
@@ -168,7 +174,7 @@ func (s *Set) Abort() error {
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock(lock)
 	_ = s.compare(s.removeLeftovers) // the owner's folder may be gone
 	return s.remove()
 }

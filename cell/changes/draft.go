@@ -116,9 +116,7 @@ func (d *Draft) Finish() (id string, err error) {
 	if d == nil {
 		return "", nil
 	}
-	defer d.lock.Close()
-	// A child that is being forked holds the lock too, until it executes.
-	defer func() { _ = unix.Flock(int(d.lock.Fd()), unix.LOCK_UN) }()
+	defer unlock(d.lock)
 	s := d.set
 	id = s.ID
 	for i := range s.record.Folders {
