@@ -108,7 +108,8 @@ func (b *broker) newTask(request *control.RunRequest, std streams, parent *task)
 }
 
 func (t *task) openDoors() (err error) {
-	if t.network, err = t.connect(t.cell, egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets, Clean: t.provablyClean}); err != nil {
+	who := egress.Cell{Task: t.Task, Secrets: t.plan.secrets, SessionSecrets: t.outermost().plan.secrets, Clean: t.provablyClean, Tell: t.tell}
+	if t.network, err = t.connect(t.cell, who); err != nil {
 		return err
 	}
 	t.onEnd(t.network.close)

@@ -64,7 +64,11 @@ func TestConnectGitHub(t *testing.T) {
 	const push = `git commit -q --allow-empty -m Work && git push origin main`
 	p := o.startSh(push, given...)
 	o.deny(o.asked("write", "refs/heads/main"))
-	p.wait().fails("HTTP 403")
+	p.wait().fails("HTTP 403", "gatehouse: git does not show the answer to its request to github.com: Gatehouse denied this: the owner said no")
+	// In a cell, the caller of a sub-task is told in the same way.
+	p = o.startSh(`gatehouse run --secret GITHUB_TOKEN -- git push origin main 2>&1 | sed 's/^/agent reads /'`, given...)
+	o.deny(o.asked("write", "refs/heads/main"))
+	p.wait().prints("agent reads gatehouse: git does not show", "the owner said no")
 	p = o.startSh(push, given...)
 	o.approve(o.asked("write", "refs/heads/main"))
 	p.wait().prints("[new branch]").succeeds()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gatehouse/gatehouse/cell"
 	"github.com/gatehouse/gatehouse/sentinel"
+	"github.com/gatehouse/gatehouse/sentinel/egress"
 )
 
 // clientVar makes the test binary a Go client of the URL in it.
@@ -145,6 +146,22 @@ func (r *rig) serveGit() {
 		request.Body, request.ContentLength, request.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 		backend.ServeHTTP(w, request)
 	})
+}
+
+func TestOnlySoManyOfGitsRefusalsAreTold(t *testing.T) {
+	r := newRig(t, unattended)
+	told := make(chan string, 200)
+	r.start(egress.Cell{Tell: func(notice string) { told <- notice }})
+	r.do(get("https://git.test/r.git/info/refs", "User-Agent", "git/2"))
+	if r.do(post("https://git.test/", jsonType, "{}")); len(told) > 0 {
+		t.Errorf("a client that shows the reason caused %q", <-told)
+	}
+	for range 101 {
+		r.do(post("https://git.test/r.git/git-receive-pack", "text/plain", "push", "User-Agent", "git/2"))
+	}
+	if len(told) != 100 || !strings.Contains(<-told, wouldAsk) {
+		t.Errorf("there were %d notices", len(told))
+	}
 }
 
 func TestGit(t *testing.T) {

@@ -37,6 +37,8 @@ type Cell struct {
 	// Clean, if set, reports whether all that has been written to a connection
 	// provably came from processes that have read nothing private.
 	Clean func(net.Conn) bool
+	// Tell, if set, shows a notice to whoever started the task.
+	Tell func(notice string)
 }
 
 // Gate is one cell's way out.
@@ -47,7 +49,7 @@ type Gate struct {
 	stop  context.CancelFunc
 	names names
 
-	conns, requests, spooled, held atomic.Int64
+	conns, requests, spooled, held, notices atomic.Int64
 	// sending counts the connections that may have plain TCP left to relay.
 	sending atomic.Int64
 

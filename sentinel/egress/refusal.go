@@ -41,6 +41,7 @@ func (x *exchange) reply(status int, reply proto.Reply) {
 	body, media := append(body, '\n'), "application/json"
 	if strings.HasPrefix(x.r.UserAgent(), "git/") {
 		media = "text/plain; charset=utf-8" // git prints no other body
+		x.tellForGit(reply.Message)
 	}
 	header := x.w.Header()
 	header.Set("Content-Type", media)
@@ -51,4 +52,14 @@ func (x *exchange) reply(status int, reply proto.Reply) {
 	}
 	x.w.WriteHeader(status)
 	_, _ = x.w.Write(body) // the client may have gone
+}
+
+// maxNotices keeps a task from flooding its caller's terminal.
+const maxNotices = 100
+
+// tellForGit passes on the reason for a refused push, since git drops the body of a failed POST.
+func (x *exchange) tellForGit(message string) {
+	if tell := x.gate.cell.Tell; tell != nil && x.r.Method == http.MethodPost && x.gate.notices.Add(1) <= maxNotices {
+		tell("git does not show the answer to its request to " + x.host + ": " + message)
+	}
 }
