@@ -118,7 +118,7 @@ func (r *rig) echoSocket() <-chan string {
 			heard <- string(text)
 			_ = ws.WriteFrame(conn, ws.NewFrame(ws.OpText, false, text[:len(text)/2]))
 			_ = ws.WriteFrame(conn, ws.NewPingFrame([]byte("?")))
-			_, _ = ws.ReadFrame(conn) // a pong still on its way would count as sent after whatever the test does next
+			_, _ = wsutil.ReadClientMessage(conn, nil) // a pong still on its way would count as sent after whatever the test does next
 			_ = ws.WriteFrame(conn, ws.NewFrame(ws.OpContinuation, true, text[len(text)/2:]))
 		}
 	})
