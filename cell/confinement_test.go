@@ -82,7 +82,7 @@ func forbiddenOperations() []operation {
 		{"replace the program", "EROFS", func() error { return unix.Unlink(Program) }},
 		{"read /etc/shadow", "ENOENT", read("/etc/shadow")},
 		{"write to a read-only grant", "EROFS", create("readable/file", 0o644)},
-		{"reopen its input for writing", "EACCES", create("/dev/stdin", 0o644)},
+		{"reopen its input for writing", "EROFS", create("/dev/stdin", 0o644)},
 		{"write to a git hook", "EROFS", create(".git/hooks/pre-commit", 0o755)},
 		{"replace git's settings", "EBUSY", func() error { return unix.Rename(".git/HEAD", ".git/config") }},
 		{"remove a hidden file", "EBUSY", func() error { return unix.Unlink(".env") }},

@@ -51,11 +51,8 @@ func (c *Cell) build(spec Spec) (err error) {
 		return err
 	}
 	defer closeAll(streams.fds)
-	// A sub-task's files are the cell's own, and a disk limit holds only for what the command writes itself.
-	if c.host.id.root && c.parent == nil && spec.Limits.Disk == 0 || slices.ContainsFunc(streams.outputs(), c.plan.coversStream) {
-		if c.spools, err = streams.spoolFiles(); err != nil {
-			return err
-		}
+	if err := c.shield(streams); err != nil {
+		return err
 	}
 	if c.blank, err = c.host.blankFor(c.plan.spec); err != nil {
 		return err
@@ -75,7 +72,7 @@ func (c *Cell) build(spec Spec) (err error) {
 		Command: spec.Command, Env: c.plan.env, Dir: c.plan.dir, Umask: *cmp.Or(spec.Umask, new(usualUmask)), Mounts: c.plan.mounts,
 		Terminal: streams.isTerminal, Cgroups: len(groups), Disk: spec.Limits.Disk, Resources: c.resourceLimits(),
 		Processes: c.defaultProcesses(), Guards: c.plan.swept(), Layered: c.plan.spec.CopyOnWrite, Runsc: c.plan.runsc,
-		CoveredInput: !streams.isTerminal[0] && c.plan.coversStream(streams.fds[0]),
+		CoveredInput: streams.pipeInput,
 	}}, slices.Concat(streams.fds, trees, groups)...)
 	if err != nil {
 		return err

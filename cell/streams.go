@@ -4,12 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/gatehouse/gatehouse/internal/paths"
 )
 
 // streams are a Spec's standard streams, sorted into those that the cell gets
@@ -20,6 +16,8 @@ type streams struct {
 	isTerminal [3]bool
 	modes      *unix.Termios
 	size       *unix.Winsize
+	// pipeInput has the init put a pipe before standard input.
+	pipeInput bool
 }
 
 func openStreams(spec Spec) (*streams, error) {
@@ -55,23 +53,6 @@ func (s *streams) outputs() []int {
 		return s.fds
 	}
 	return s.fds[1:]
-}
-
-// coversStream reports whether a stream is a file that only a mount keeps from
-// the task. /dev/stdin and its kin open it anew on the caller's mount, where
-// Landlock allows all that it does for a writable folder above it.
-func (p *plan) coversStream(fd int) bool {
-	if fileType(fd) != unix.S_IFREG {
-		return false
-	}
-	path, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
-	if !slices.ContainsFunc(p.grants, func(g source) bool { return g.Writable && paths.Within(path, g.Path) }) {
-		return err != nil
-	}
-	deepest, _ := p.grantOf(path)
-	return !deepest.Writable || slices.ContainsFunc(p.mounts, func(m mount) bool {
-		return (m.Kind == mountFreeze || m.Kind == mountHide) && paths.Within(path, m.Path)
-	})
 }
 
 // duplicate makes a pipe of the broker's own blocking, as programs expect. That

@@ -61,12 +61,7 @@ func TestAStreamOpensNoWayToACoveredFile(t *testing.T) {
 	h := newHost(t, Options{})
 	spec := project(t, `mkdir docs; for f in .env .envrc docs/a; do echo old >$f; chmod 666 $f; done`)
 	spec.Read = []string{spec.Dir + "/docs"}
-	open := func(name string, flags int) *os.File {
-		f, err := os.OpenFile(spec.Dir+name, flags, 0)
-		must(t, err)
-		t.Cleanup(func() { _ = f.Close() })
-		return f
-	}
+	open := func(name string, flags int) *os.File { return openStream(t, spec.Dir+name, flags) }
 	for _, name := range []string{"/.env", "/.envrc", "/docs/a"} {
 		spec.Stdin = open(name, os.O_RDONLY)
 		must(t, h.try(script(spec, `test "$(cat)" = old; (echo new >/dev/stdin) || :`)))
@@ -76,6 +71,61 @@ func TestAStreamOpensNoWayToACoveredFile(t *testing.T) {
 	spec.Stdin, spec.Stdout, spec.Limits.Disk = nil, open("/.env", os.O_WRONLY|os.O_APPEND), 1<<20 // the limit, or root's would spool anyway
 	must(t, h.try(script(spec, `echo new >/dev/stdout`)))
 	equal(t, readFile(t, spec.Dir+"/.env"), "old\nnew\n")
+}
+
+func openStream(t *testing.T, path string, flags int) *os.File {
+	f, err := os.OpenFile(path, flags, 0o666)
+	must(t, err)
+	t.Cleanup(func() { _ = f.Close() })
+	return f
+}
+
+func TestAStreamsFileKeepsItsModeAndTimes(t *testing.T) {
+	h := newHost(t, Options{})
+	for _, layered := range []bool{false, true} {
+		spec := project(t, `echo text >in; touch out; chmod 666 in out; touch -d @1000 in out`)
+		dir := spec.Dir
+		if spec.CopyOnWrite = layered; !layered {
+			spec.Write = nil
+		}
+		spec.Stdin, spec.Stdout = openStream(t, dir+"/in", os.O_RDONLY), openStream(t, dir+"/out", os.O_WRONLY)
+		spec.Limits.Disk = 1 << 20 // or root's would spool anyway
+		must(t, h.try(script(spec, `for f in /dev/stdin /dev/stdout; do chmod 777 $f || :; touch -c $f || :; done`)))
+		equal(t, outside(t, dir, `stat -c '%a %Y' in out`), "666 1000\n666 1000")
+	}
+}
+
+func TestAnInputFileIsReadAsOutside(t *testing.T) {
+	h, dir := newHost(t, Options{}), project(t, `printf '1\n2\n3\n' >in; chmod 600 in`).Dir
+	input := openStream(t, dir+"/in", os.O_RDONLY)
+	must(t, h.try(script(Spec{Stdin: input}, `test -f /dev/stdin; test "$(tail -n 1 /dev/stdin)" = 3`)))
+	for _, line := range []string{"1", "2"} {
+		must(t, h.try(script(Spec{Stdin: input}, `read line; test $line = `+line)))
+	}
+	expect(t, input, "3\n")
+
+	// What its path no longer leads to comes through a pipe.
+	input = openStream(t, dir+"/in", os.O_RDONLY)
+	outside(t, dir, `ln in kept; rm in; echo other >'in (deleted)'`)
+	must(t, h.try(script(Spec{Stdin: input}, `test -p /dev/stdin; test "$(xargs)" = '1 2 3'`)))
+}
+
+func TestTheDiskLimitHoldsForASpooledFile(t *testing.T) {
+	h, file := newHost(t, Options{}), t.TempDir()+"/out"
+	c, err := h.Create(script(Spec{Stdout: openStream(t, file, os.O_WRONLY|os.O_CREATE), Limits: Limits{Disk: 1 << 20}}, `head -c 2000000 /dev/zero`))
+	must(t, err)
+	must(t, c.Start())
+	contains(t, c.Wait().Reason, "disk limit")
+	equal(t, len(readFile(t, file)), 1<<20)
+}
+
+func TestTheBrokerWritesNoFileForASubTask(t *testing.T) {
+	h, spec := newHost(t, Options{}), project(t, `touch out`)
+	spec.Parent = waitingParent(t, h, spec, ":").Cell
+	spec.Stdout = openStream(t, spec.Dir+"/out", os.O_WRONLY)
+	must(t, h.try(script(spec, `test -f /dev/stdout`)))
+	spec.Hide = []string{"out"}
+	refused(t, h, spec, "put cat in between")
 }
 
 func TestOnlyTheBrokersOwnPipesAreMadeBlocking(t *testing.T) {
