@@ -21,7 +21,9 @@ func TestExitCodes(t *testing.T) {
 	for text, want := range map[string]int{
 		`true`: 0, `exit 7`: 7, `kill -TERM $$`: 143, `kill -KILL $$`: 137,
 		// finish reads to the end of the pipe, so these show that nothing survives.
-		`setsid sleep 1000 & exit 3`: 3, `(sleep 0 &); kill -TERM 1 2>/dev/null || :; sleep 0.05; ! grep -q '^State:.Z' /proc/*/status`: 0,
+		`setsid sleep 1000 & exit 3`: 3,
+		// The init outlives a signal, and collects orphans.
+		`kill -TERM 1 2>/dev/null || :; orphan=$(sleep 0.01 & echo $!); while test -e /proc/$orphan; do sleep 0.01; done`: 0,
 	} {
 		_, exit := start(t, h, script(Spec{}, text)).finish()
 		equal(t, exit.Code, want)
