@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestGrants(t *testing.T) {
@@ -146,6 +147,46 @@ func TestAFileThatTheOwnerReplacesIsCoveredAgain(t *testing.T) {
 	equal(t, out, "covered")
 	equal(t, len(exit.Held), 0)
 	equal(t, outside(t, spec.Dir, `git config alias.st`), "status")
+}
+
+func TestEveryKindOfCoverComesBack(t *testing.T) {
+	h := newHost(t, Options{})
+	const hidden, frozen = `test ! -s conf/file`, `test ! -w conf/file`
+	for name, c := range map[string]struct {
+		setup, covered string
+		hide           []string
+		frozen, sub    bool
+	}{
+		"a secret's link leads to it":  {setup: `ln -s conf/file .env`, covered: hidden},
+		"git includes it":              {setup: `git init -q; git config include.path ../conf/file`, covered: frozen},
+		"it steers Gatehouse":          {frozen: true, covered: frozen},
+		"it is hidden as well as that": {frozen: true, hide: []string{"file"}, covered: hidden},
+		"a sub-task's pattern":         {hide: []string{"file"}, sub: true, covered: hidden},
+	} {
+		t.Run(name, func(t *testing.T) {
+			spec := project(t, `mkdir conf; echo '# old' >conf/file; `+c.setup)
+			if c.frozen {
+				spec.Frozen = []string{spec.Dir + "/conf/file"}
+			}
+			if c.sub {
+				spec.Parent = waitingParent(t, h, spec, ":").Cell
+			}
+			spec.Hide, spec.Limits.Timeout = c.hide, 30*time.Second
+			k := start(t, h, script(spec, `cat; until `+c.covered+`; do sleep 0.01; done`))
+			outside(t, spec.Dir, `echo '# new' >saved; mv saved conf/file`)
+			_, exit := k.finish()
+			equal(t, exit.Code, 0)
+		})
+	}
+}
+
+func TestReplacingAFileThatAPatternHidesWakesTheSweep(t *testing.T) {
+	spec := project(t, `touch data.sqlite`)
+	spec.Hide = []string{"*.sqlite"}
+	c, err := newHost(t, Options{}).Create(script(spec, "true"))
+	must(t, err)
+	outside(t, spec.Dir, `touch saved; mv saved data.sqlite`)
+	eventually(t, "the sweep is woken", func() bool { return len(c.watching.wake) > 0 })
 }
 
 func TestTheOwnersHomeIsNotGrantedByAccident(t *testing.T) {

@@ -37,6 +37,9 @@ const (
 	mountLink                     // a symbolic link to Data, unless Path exists
 )
 
+// guards reports whether a mount keeps the cell from changing what is at its path.
+func (m mount) guards() bool { return m.Kind == mountFreeze || m.Kind == mountHide }
+
 // A plan is what a Spec comes to, once its paths have been looked up.
 type plan struct {
 	host    *Host
@@ -58,7 +61,8 @@ type plan struct {
 	git      ownerGit
 	linked   map[string]repository // by granted folder
 	patterns guard.Patterns
-	renewed  []mount // put back on every sweep, in case the owner has replaced the file
+	strays   []string // covered paths that no guard knows of
+	renewed  []mount  // their covers, put back on every sweep in case the owner has replaced a file
 	layers   *changes.Draft
 
 	unseenWorktree string // the top of one that the working folder is in
@@ -91,6 +95,12 @@ func (p *plan) make() error {
 	for path, text := range p.spec.Files {
 		p.add(mount{Kind: mountFile, Path: path, Data: text})
 	}
+	p.order()
+	for _, m := range slices.Backward(p.mounts) { // a path gets only the first of its covers back, which must be the strongest
+		if m.guards() && slices.Contains(p.strays, m.Path) {
+			p.renewed = append(p.renewed, m)
+		}
+	}
 	return nil
 }
 
@@ -120,6 +130,12 @@ func (p *plan) mountGrants() error {
 
 func (p *plan) add(m mount) { p.mounts = append(p.mounts, m) }
 
+// addStray adds a cover that no guard would put back.
+func (p *plan) addStray(m mount) {
+	p.add(m)
+	p.strays, p.watch = append(p.strays, m.Path), append(p.watch, filepath.Dir(m.Path))
+}
+
 func (p *plan) addHome() error {
 	if p.spec.Home == "" {
 		return nil
@@ -147,8 +163,7 @@ func (p *plan) protectOwnFiles() {
 	}
 	if program := p.host.program.installed; p.writes(program) {
 		if r, err := resolve(program); err == nil {
-			p.renewed = []mount{{Kind: mountFreeze, Path: r.real}}
-			p.mounts, p.watch = append(p.mounts, p.renewed...), append(p.watch, filepath.Dir(r.real))
+			p.addStray(mount{Kind: mountFreeze, Path: r.real})
 			p.pin(r.steps)
 		}
 	}
@@ -210,9 +225,8 @@ func comparePaths(a, b string) int {
 	return strings.Compare(strings.ReplaceAll(a, "/", "\x00"), strings.ReplaceAll(b, "/", "\x00"))
 }
 
-// openTrees settles the order of the mounts, and returns their trees in it.
+// openTrees returns the mounts' trees, in their order.
 func (p *plan) openTrees() ([]int, error) {
-	p.order()
 	var sources []source
 	for _, m := range p.mounts {
 		switch m.Kind {

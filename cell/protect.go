@@ -70,7 +70,7 @@ func (p *plan) freeze() {
 		p.coverRoute(r, err, guard.Freeze)
 		for _, granted := range p.named {
 			if err == nil && paths.Within(granted, r.real) && p.writes(granted) {
-				p.add(mount{Kind: mountFreeze, Path: granted})
+				p.addStray(mount{Kind: mountFreeze, Path: granted})
 				p.pinWay(filepath.Dir(granted))
 			}
 		}
@@ -206,7 +206,7 @@ func (p *plan) coverRoute(r route, err error, cover guard.Cover) {
 		return
 	}
 	if cover == guard.Hide && p.shows(r.real) || p.writes(r.real) {
-		p.add(coverMount(guard.Covered{Path: r.real, Cover: cover}))
+		p.addStray(coverMount(guard.Covered{Path: r.real, Cover: cover}))
 		p.pin(r.steps[:len(r.steps)-1])
 	}
 }

@@ -52,9 +52,7 @@ func (p *plan) coversStream(fd int) bool {
 		return isFile && path == ""
 	}
 	deepest, _ := p.grantOf(path)
-	return !deepest.Writable || slices.ContainsFunc(p.mounts, func(m mount) bool {
-		return (m.Kind == mountFreeze || m.Kind == mountHide) && paths.Within(path, m.Path)
-	})
+	return !deepest.Writable || slices.ContainsFunc(p.mounts, func(m mount) bool { return m.guards() && paths.Within(path, m.Path) })
 }
 
 // fileBehind reports whether a stream is a file that has not been removed.

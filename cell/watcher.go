@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -105,7 +104,7 @@ func (w *watcher) wake(watch int, name string) {
 		}
 	}
 	for who := range w.watchers[watch] {
-		if guard.Notable(name, unix.DT_REG) || name == filepath.Base(who.cell.host.program.installed) {
+		if guard.Notable(name, unix.DT_REG) || who.covered[name] {
 			poke(who.wake)
 		}
 	}

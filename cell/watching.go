@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -28,6 +29,7 @@ type watching struct {
 	cell    *Cell
 	sweeps  bool
 	watches []int
+	covered map[string]bool // the names of hidden and read-only files
 	disk    *diskMeter
 	wake    chan struct{}
 	quit    chan struct{}
@@ -43,8 +45,13 @@ type watching struct {
 
 func (c *Cell) watch() *watching {
 	w := &watching{cell: c, wake: make(chan struct{}, 1), quit: make(chan struct{}), disk: c.plan.newDiskMeter()}
-	// A sub-task's folders are its parent's to watch.
-	if w.sweeps = len(c.plan.guards) > 0 && c.parent == nil; w.sweeps {
+	if w.sweeps = len(c.plan.guards)+len(c.plan.renewed) > 0; w.sweeps {
+		w.covered = map[string]bool{}
+		for _, m := range c.plan.mounts {
+			if m.guards() {
+				w.covered[filepath.Base(m.Path)] = true
+			}
+		}
 		w.watches = c.host.watcher.add(w, c.plan.watch)
 	}
 	return w
