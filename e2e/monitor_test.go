@@ -1,10 +1,6 @@
 package e2e
 
-import (
-	"os"
-	"testing"
-	"time"
-)
+import "testing"
 
 const programRules = `rule = [{program = "id", then = "deny"}, {program = "uname", then = "ask"}]`
 
@@ -18,13 +14,10 @@ func TestTheMonitor(t *testing.T) {
 		}
 		s := o.shell()
 		watch := o.start("watch")
-		go func() { // until it has subscribed
-			for range 50 {
-				time.Sleep(20 * time.Millisecond)
-				_, _ = s.in.Write([]byte("/bin/true\n"))
-			}
-		}()
+		s.begin("until [ -e subscribed ]; do /bin/true; sleep 0.05; done")
 		watch.expect("started /bin/true")
+		o.write(o.work+"/subscribed", "")
+		s.end()
 		must(t, o.command("/bin/echo", "on the host").Run())
 		s.run("cat ~/.ssh/id_rsa; unshare --user true; id").omits("uid=")
 		watch.expect("tried to open /home/cell/.ssh/id_rsa")
@@ -33,12 +26,13 @@ func TestTheMonitor(t *testing.T) {
 		o.run("", "log").omits("/bin/echo")
 
 		// The whole task stands still while the owner is asked.
-		s.begin("(while :; do echo >> ticks; sleep 0.02; done &) ; sleep 0.1; uname -s")
+		o.startSh(ticker("clock"))
+		s.run("(while :; do echo >> ticks; sleep 0.02; done &)")
+		o.grows("ticks", 1)
+		s.begin("uname -s")
 		asked := o.asked("local", "uname")
-		size := func() int64 { info, err := os.Stat(o.work + "/ticks"); must(t, err); return info.Size() }
-		time.Sleep(100 * time.Millisecond)
-		before := size()
-		if time.Sleep(200 * time.Millisecond); size() != before {
+		before := o.size("ticks")
+		if o.grows("clock", 20); o.size("ticks") != before {
 			t.Error("the task ran on")
 		}
 		o.approve(asked)
