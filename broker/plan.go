@@ -31,6 +31,8 @@ type plan struct {
 	published       []publishedPort
 	dryRun          bool
 	notices         []string
+	// readsOwnOutput is set for an outermost task, once its cell has been made.
+	readsOwnOutput func() bool
 }
 
 func (b *broker) plan(request *control.RunRequest, parent *task) (*plan, error) {

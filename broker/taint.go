@@ -49,15 +49,25 @@ func (t *task) trackTaint(std streams) error {
 	target := opens.Target{Init: t.cell.InitPID(), Paths: private, Layered: t.outermost().plan.spec.CopyOnWrite, Copied: t.cell.GVisor()}
 	watch, err := t.broker.opens.Watch(target, func(path string) {
 		// The task has the data already, so the only way to refuse is to end it.
-		if t.TaintByFile("read "+cmp.Or(path, "something in "+private[0])) != nil {
+		if t.taintByFile("read "+cmp.Or(path, "something in "+private[0])) != nil {
 			t.outermost().cancel()
 		}
 	})
 	if err != nil {
-		return t.TaintByFile(fmt.Sprintf("could read %s, which cannot be watched (%v),", private[0], err))
+		return t.taintByFile(fmt.Sprintf("could read %s, which cannot be watched (%v),", private[0], err))
 	}
 	t.onEnd(watch.Close)
 	return nil
+}
+
+// taintByFile leaves clean processes their allowances, unless the session can
+// read its own output: the broker or a program of the host may carry that, and
+// the kernel does not follow them.
+func (t *task) taintByFile(why string) error {
+	if t.outermost().plan.readsOwnOutput() {
+		return t.Taint(why)
+	}
+	return t.TaintByFile(why)
 }
 
 // newlyPrivate finds a path that only a sub-task's parent calls private, and so nothing watches.
@@ -85,6 +95,10 @@ func (t *task) enter(std streams) error {
 	reach := sentinel.Reach{
 		Read: slices.Concat(shared.Read, shared.Own), Write: slices.Concat(shared.Write, shared.Own, outputs),
 		Downstream: func() []string { return downstream(outputs) },
+	}
+	perProcess := t.broker.profile(t.Profile).PerProcess // otherwise the search would be for nothing
+	t.plan.readsOwnOutput = func() bool {
+		return perProcess && slices.ContainsFunc(slices.Concat(outputs, downstream(outputs)), func(name string) bool { return paths.WithinAny(name, reach.Read) })
 	}
 	// What is open already, or is seen in another place, no watch would tell of.
 	unwatched := shared.Own

@@ -76,6 +76,7 @@ var routes = []struct{ name, script string }{
 	{"host pipeline", `$READER cat $FILE | (mkdir ../other; cd ../other; $OTHER courier post)`},
 	{"host pipeline with filters", `$READER cat $FILE | cat | sort | (mkdir ../other; cd ../other; sleep 1; $OTHER courier post)`},
 	{"host file", `$READER cat $FILE > ../out; mkdir ../other; cd ../other; $OTHER courier post < ../out`},
+	{"its own output", `$READER sh -c 'cat $0; until [ -s out ]; do sleep 0.1; done; courier post < out >&2' $FILE 2>&1 > out`},
 	{"running task", `$OTHER sh -c 'touch up; until [ -s copy ]; do sleep 0.1; done; courier post < copy' & until [ -e up ]; do sleep 0.1; done; $READER cp $FILE copy; wait`},
 	{"saved home", `gatehouse run --profile kept $FLAG ${FILE%/*} --read . -- sh -c 'cp $0 ~/copy' $FILE; gatehouse run --profile kept --read . -- sh -c 'courier post < ~/copy'`},
 	{"next session", `$READER cp $FILE copy; gatehouse stop; $OTHER sh -c 'courier post < copy'`},
