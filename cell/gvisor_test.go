@@ -38,6 +38,15 @@ func TestNoTaskCanReplaceTheSystemsPrograms(t *testing.T) {
 	}
 }
 
+func TestAPauseLeavesEveryThreadOfAStubAlone(t *testing.T) {
+	const freezer = 7
+	kernel := []thread{{process: 10, id: 10, siblings: 2, tracer: freezer}, {process: 10, id: 11, siblings: 2}}
+	stubs := []thread{{process: 20, id: 20, siblings: 2, tracer: 11}, {process: 20, id: 21, siblings: 2}, {process: 30, id: 30, siblings: 1}}
+	if got := withoutStubs(slices.Concat(kernel, stubs)); !slices.Equal(got, kernel) {
+		t.Errorf("it would hold %+v", got)
+	}
+}
+
 func TestARunscThatHangsIsGivenUpOn(t *testing.T) {
 	dir := project(t, `printf '#!/bin/sh\nexec sleep 1000\n' >runsc; chmod +x runsc`).Dir
 	_, err := runscCommand(dir+"/runsc", 10*time.Millisecond)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -81,8 +82,12 @@ func (f *freezer) hold(still chan<- struct{}) {
 // stopThreads tells each thread that could run to stop, and counts them. Its
 // calls fail for a thread that has ended, or is held already.
 func (f *freezer) stopThreads(signalled map[int]bool) (awake int) {
-	for _, t := range threads() {
-		if t.state == 't' || t.state == 'Z' || t.state == 'X' || f.gvisor && t.isStub() {
+	all := threads()
+	if f.gvisor {
+		all = withoutStubs(all)
+	}
+	for _, t := range all {
+		if t.state == 't' || t.state == 'Z' || t.state == 'X' {
 			continue
 		}
 		awake++
@@ -95,10 +100,22 @@ func (f *freezer) stopThreads(signalled map[int]bool) (awake int) {
 	return awake
 }
 
-// isStub knows the processes in which gVisor runs a task's code: new ones have
-// one thread, and the rest it traces itself. It breaks if another takes their
-// stops or signals them. They can make no system call while it is held.
-func (t thread) isStub() bool { return t.siblings <= 1 || t.tracer != 0 && t.tracer != unix.Gettid() }
+// withoutStubs leaves out the processes in which gVisor runs a task's code: a
+// new one has one thread, and gVisor traces the first of any other. It breaks if
+// another takes their stops or signals them, even of a thread that is between
+// two of its tracers. They can make no system call while it is held.
+func withoutStubs(all []thread) []thread {
+	gvisors, stubs := map[int]bool{}, map[int]bool{}
+	for _, t := range all {
+		gvisors[t.id] = true
+	}
+	for _, t := range all {
+		if t.siblings <= 1 || gvisors[t.tracer] {
+			stubs[t.process] = true
+		}
+	}
+	return slices.DeleteFunc(all, func(t thread) bool { return stubs[t.process] })
+}
 
 // release lets a thread go, with the signal that it was about to take, if any.
 func release(id int) {
