@@ -30,7 +30,8 @@ var installed = flag.String("program", "", "test the gatehouse at this `path`, a
 
 func TestMain(m *testing.M) {
 	if inGuest() {
-		gatehouse = guestBin + "/gatehouse"
+		// Emulation is far slower, and the machine has a time limit of its own.
+		gatehouse, patience = guestBin+"/gatehouse", time.Hour
 		os.Exit(m.Run())
 	}
 	top, err := os.MkdirTemp("", "gatehouse-test-")
@@ -54,7 +55,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience bounds every wait. Nothing should come near it.
-const patience = 2 * time.Minute
+var patience = 2 * time.Minute
 
 // ordinaryID is the user that a root test run also plays.
 const ordinaryID = 4322
