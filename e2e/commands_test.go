@@ -96,6 +96,23 @@ print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), echoes())`
 	startCommand(t, o.command("/usr/bin/python3", "-c", owner)).wait().prints("130 True")
 }
 
+func TestANoticeLeavesARawTerminalAtTheStartOfALine(t *testing.T) {
+	t.Parallel()
+	const owner = `import os, pty
+pid, terminal = pty.fork()
+if pid == 0: os.execvp("gatehouse", ["gatehouse", "run", "--", "sh", "-c", "echo up; read go; curl -s -o /dev/null -A git/2 -d x http://forge.test/; read end"])
+def show(until):
+    seen = b""
+    while not until(seen): seen += os.read(terminal, 4096)
+    os.write(terminal, b"\n")
+show(lambda seen: b"up" in seen)
+show(lambda seen: b"\n\r" in seen.partition(b"git does not show")[2])
+print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))`
+	o := newOwner(t)
+	o.configure("unattended = true")
+	startCommand(t, o.command("/usr/bin/python3", "-c", owner)).wait().prints("0").succeeds()
+}
+
 func TestBadCalls(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)

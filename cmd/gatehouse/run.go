@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/cell"
@@ -134,6 +135,9 @@ func (j *job) follow(event control.RunEvent) (err error) {
 	}
 	for _, text := range event.Notices {
 		notice(text)
+		if j.relay != nil && term.IsTerminal(syscall.Stderr) {
+			_, _ = os.Stderr.WriteString("\r") // which a raw terminal does not add
+		}
 	}
 	return err
 }
