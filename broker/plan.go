@@ -31,6 +31,8 @@ type plan struct {
 	published       []publishedPort
 	dryRun          bool
 	notices         []string
+	// perProcess is the profile's at the start, since the kernel cannot begin to follow processes later.
+	perProcess bool
 	// readsOwnOutput is set for an outermost task, once its cell has been made.
 	readsOwnOutput func() bool
 }
@@ -61,9 +63,10 @@ func (b *broker) plan(request *control.RunRequest, parent *task) (*plan, error) 
 			current, _ := b.config.GetFor(agent, name, connected...) // after a bad edit, the last good one
 			return current.Policy
 		}},
-		agent:     agent,
-		connected: connected,
-		dryRun:    request.DryRun,
+		agent:      agent,
+		connected:  connected,
+		dryRun:     request.DryRun,
+		perProcess: profile.PerProcess,
 	}
 	if p.spec.Umask == nil && parent != nil {
 		p.spec.Umask = parent.plan.spec.Umask

@@ -14,7 +14,7 @@ import (
 func (t *task) followProcesses() {
 	if t.parent != nil {
 		t.processes = t.parent.processes
-	} else if t.broker.profile(t.Profile).PerProcess && len(t.cell.Private()) > 0 && !t.cell.GVisor() {
+	} else if t.plan.perProcess && len(t.cell.Private()) > 0 && !t.cell.GVisor() {
 		t.processes = t.newProcessSession()
 	}
 	if t.processes == nil {

@@ -64,7 +64,7 @@ func (t *task) trackTaint(std streams) error {
 // read its own output: the broker or a program of the host may carry that, and
 // the kernel does not follow them.
 func (t *task) taintByFile(why string) error {
-	if t.outermost().plan.readsOwnOutput() {
+	if session := t.outermost().plan; session.perProcess && session.readsOwnOutput() {
 		return t.Taint(why)
 	}
 	return t.TaintByFile(why)
@@ -96,9 +96,8 @@ func (t *task) enter(std streams) error {
 		Read: slices.Concat(shared.Read, shared.Own), Write: slices.Concat(shared.Write, shared.Own, outputs),
 		Downstream: func() []string { return downstream(outputs) },
 	}
-	perProcess := t.broker.profile(t.Profile).PerProcess // otherwise the search would be for nothing
 	t.plan.readsOwnOutput = func() bool {
-		return perProcess && slices.ContainsFunc(slices.Concat(outputs, downstream(outputs)), func(name string) bool { return paths.WithinAny(name, reach.Read) })
+		return slices.ContainsFunc(slices.Concat(outputs, downstream(outputs)), func(name string) bool { return paths.WithinAny(name, reach.Read) })
 	}
 	// What is open already, or is seen in another place, no watch would tell of.
 	unwatched := shared.Own

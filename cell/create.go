@@ -72,7 +72,7 @@ func (c *Cell) build(spec Spec) (err error) {
 		Command: spec.Command, Env: c.plan.env, Dir: c.plan.dir, Umask: *cmp.Or(spec.Umask, new(usualUmask)), Mounts: c.plan.mounts,
 		Terminal: streams.isTerminal, Cgroups: len(groups), Disk: spec.Limits.Disk, Resources: c.resourceLimits(),
 		Processes: c.defaultProcesses(), Guards: c.plan.swept(), Layered: c.plan.spec.CopyOnWrite, Runsc: c.plan.runsc,
-		CoveredInput: streams.pipeInput,
+		PipeInput: streams.pipeInput,
 	}}, slices.Concat(streams.fds, trees, groups)...)
 	if err != nil {
 		return err

@@ -127,7 +127,7 @@ func (r *ruleset) allowStream(fd int) {
 // that reading ahead takes nothing from the caller's next reader.
 func (in *cellInit) shieldInput() error {
 	fd := in.streams[0]
-	exposed := in.task.CoveredInput || in.prepared.Landlock < landlockTruncate
+	exposed := in.task.PipeInput || in.prepared.Landlock < landlockTruncate
 	if !exposed || in.task.Terminal[0] || in.task.Runsc != nil || fileType(fd) != unix.S_IFREG {
 		return nil
 	}

@@ -65,7 +65,7 @@ type arrangement struct {
 	Layered      bool   // some of its folders are copy-on-write
 	Guards       []*guard.Folder
 	Runsc        []string // the command that starts gVisor, if the task is to run there
-	CoveredInput bool     // standard input is a file that is hidden or read-only
+	PipeInput    bool     // standard input is a file that has to come through a pipe
 }
 
 // remoteError is an error of the init, with its errno kept.
