@@ -105,7 +105,8 @@ func (s *server) accessToken(e *entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !account.Current() || e.fetched.refused {
+	// A token that cannot be replaced is kept, since another server may take it.
+	if !account.Current() || e.fetched.refused && !account.RefreshToken.IsZero() {
 		if account.Transport, err = s.transport(account.Anchor); err != nil {
 			return nil, err
 		}

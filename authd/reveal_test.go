@@ -89,6 +89,17 @@ func TestARefusedTokenIsRefreshedOnce(t *testing.T) {
 	}
 }
 
+func TestARefusedTokenThatCannotBeReplacedIsKept(t *testing.T) {
+	p := newProvider(t)
+	c := start(t, p.options)
+	put(t, c, Credential{Name: mailbox, OAuth: true}, oauth.Account{
+		Config: oauth.Config{TokenURL: p.url, ClientID: "id"}, AccessToken: secret.New("access-0"),
+	}.Encode().Reveal())
+	wantValue(t, c, mailbox, "access-0")
+	must(t, c.Refused(mailbox, secret.New("access-0")))
+	wantValue(t, c, mailbox, "access-0")
+}
+
 func TestRotatedTokenIsSavedBeforeUse(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t)

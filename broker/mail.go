@@ -42,6 +42,9 @@ func (b *broker) startMailWorker(credential authd.Credential) (*worker, error) {
 		return nil, err
 	}
 	gate := b.mailGate(account, credential.OAuth, func(ctx context.Context) (secret.Value, error) { return b.vault.RevealFor(ctx, credential) })
+	if credential.OAuth {
+		gate.Refused = func(token secret.Value) error { return b.vault.Refused(credential.Name, token) }
+	}
 	judge := &sentinel.Worker{Account: account.User, Mailbox: gate}
 	gate.Redeem = judge.Redeem
 	return b.startWorker(b.ctx, workerPlan{kind: mailWorker, settings: proto.Settings{Account: account.User, Server: account.IMAPHost()}, judge: judge,

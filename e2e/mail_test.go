@@ -159,6 +159,25 @@ func TestOAuthRefreshesAndSaysHowToRenew(t *testing.T) {
 	o.sh(`gatehouse call mail.search`).fails("renew it with `gatehouse connect mail --user " + errand.Address)
 }
 
+func TestATokenThatEndsEarlyIsReplaced(t *testing.T) {
+	t.Parallel()
+	o := newOwner(t)
+	server := o.world("").Mail
+	server.OAuth.Promise(time.Hour)
+	o.signInByLink(server, true)
+	s := o.session()
+	server.OAuth.EndAccess()
+	s.call("mail.search", "{}").ends(proto.OK)
+	server.OAuth.EndAccess()
+	const mail = `{"to": ["desk@shop.test"], "subject": "Hi", "text": "Hello"}`
+	s.call("mail.send", mail).approved("write", "desk@shop.test").ends(proto.OK)
+	if refreshes, sent := server.OAuth.Refreshes(), len(server.Sent()); refreshes != 2 || sent != 1 {
+		t.Errorf("there were %d refreshes, and %d mails", refreshes, sent)
+	}
+	server.OAuth.Revoke()
+	s.call("mail.send", mail).approved("write", "desk@shop.test").ends(proto.Error, "renew it with `gatehouse connect mail")
+}
+
 func TestTwoAccounts(t *testing.T) {
 	t.Parallel()
 	o := newOwner(t)

@@ -27,6 +27,8 @@ type Gate struct {
 	Password func(context.Context) (secret.Value, error)
 	// OAuth says that Password gives an access token.
 	OAuth bool
+	// Refused, if set, has Password give a new token in place of one that a server did not take.
+	Refused func(token secret.Value) error
 	// Dial reaches a server of the account.
 	Dial func(ctx context.Context, hostport string) (net.Conn, error)
 	// Roots gives the CAs that may vouch for the servers. Nil means the system's.
@@ -73,16 +75,26 @@ var (
 
 // signIn connects to s and runs talk, which is given the TLS settings for
 // STARTTLS unless conn is secure already. The connection closes when ctx ends.
+// A provider can end a token early, so one that is refused is replaced once.
 func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Config, secret.Value) error) error {
-	password, err := g.Password(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot sign in as %s: %w", g.Account.User, err)
+	for first := true; ; first = false {
+		password, err := g.Password(ctx)
+		if err != nil {
+			return fmt.Errorf("cannot sign in as %s: %w", g.Account.User, err)
+		}
+		refused, err := g.try(ctx, s, password, talk)
+		if !refused || !first || g.Refused == nil || g.Refused(password) != nil {
+			return err
+		}
 	}
+}
+
+func (g *Gate) try(ctx context.Context, s server, password secret.Value, talk func(net.Conn, *tls.Config, secret.Value) error) (refused bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, signInTimeout)
 	defer cancel()
 	raw, err := g.Dial(limited, s.address())
 	if err != nil {
-		return fmt.Errorf("cannot reach %s (%w); check the server's name and port", s.address(), err)
+		return false, fmt.Errorf("cannot reach %s (%w); check the server's name and port", s.address(), err)
 	}
 	context.AfterFunc(ctx, func() { raw.Close() })
 	defer context.AfterFunc(limited, func() { raw.Close() })()
@@ -97,10 +109,10 @@ func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Co
 		err = talk(tls.Client(raw, config), nil, password)
 	}
 	if err == nil {
-		return nil
+		return false, nil
 	}
 	raw.Close()
-	return g.explain(s, err)
+	return errors.Is(err, errRefused), g.explain(s, err)
 }
 
 // explain uses only our own words, since a server may echo the password.

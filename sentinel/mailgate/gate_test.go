@@ -326,6 +326,15 @@ func TestARefusedMailSaysWhetherToTryAgain(t *testing.T) {
 	}
 }
 
+func TestARefusedTokenIsReplacedOnlyOnce(t *testing.T) {
+	r := start(t)
+	replaced := 0
+	r.OAuth, r.Refused = true, func(secret.Value) error { replaced++; return nil }
+	if got := fmt.Sprint(r.Check(t.Context())); !strings.Contains(got, "refused the token") || replaced != 1 || r.dials.Load() != 2 {
+		t.Errorf("after %d new tokens and %d connections: %s", replaced, r.dials.Load(), got)
+	}
+}
+
 func TestAFullServerIsNoWrongPassword(t *testing.T) {
 	r := start(t)
 	for range 10 { // the owner's other programs take all that Dovecot allows

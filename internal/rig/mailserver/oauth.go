@@ -8,13 +8,14 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
+	"time"
 
 	"golang.org/x/oauth2"
 )
 
 // Provider stands in for the account's OAuth provider, which Dovecot asks about
 // each token. Its paths are /auth, /device and /token; whoever opens /auth is
-// the owner. Access tokens are said to last a second, and refresh tokens rotate.
+// the owner. Access tokens are said to last a second at first, and refresh tokens rotate.
 type Provider struct {
 	*httptest.Server
 	// Secure serves the same over HTTPS, with the mail server's certificate.
@@ -26,10 +27,11 @@ type Provider struct {
 	grants    map[string]string
 	access    map[string]bool
 	refreshes int
+	life      time.Duration
 }
 
 func startProvider(user string, cert tls.Certificate) *Provider {
-	p := &Provider{user: user, grants: map[string]string{}, access: map[string]bool{}}
+	p := &Provider{user: user, grants: map[string]string{}, access: map[string]bool{}, life: time.Second}
 	p.Server = httptest.NewServer(http.HandlerFunc(p.serve))
 	p.Secure = httptest.NewUnstartedServer(p.Config.Handler)
 	p.Secure.TLS = &tls.Config{Certificates: []tls.Certificate{cert}}
@@ -64,7 +66,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		grant := r.FormValue("code") + r.FormValue("device_code") + r.FormValue("refresh_token")
 		if challenge, ok := p.grants[grant]; ok && (!r.Form.Has("code") || challenge == oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))) {
 			delete(p.grants, grant)
-			a = answer{Access: "at-" + rand.Text(), Refresh: fresh, Life: 1}
+			a = answer{Access: "at-" + rand.Text(), Refresh: fresh, Life: int(p.life.Seconds())}
 			if p.access[a.Access], p.grants[fresh] = true, ""; r.Form.Has("refresh_token") {
 				p.refreshes++
 			}
@@ -85,6 +87,20 @@ func (p *Provider) Refreshes() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.refreshes
+}
+
+// Promise sets how long new access tokens are said to last.
+func (p *Provider) Promise(life time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.life = life
+}
+
+// EndAccess ends the access tokens before their time, and leaves the refresh tokens.
+func (p *Provider) EndAccess() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.access)
 }
 
 // Revoke ends every sign-in.
