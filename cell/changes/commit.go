@@ -82,7 +82,7 @@ func (s *Set) removeLeftovers(changes []Change) error {
 			continue
 		}
 		seen[path.Dir(c.Path)] = true
-		if left, _ := lstat(c.layer.host, c.temporary()); left != nil {
+		if left, _ := c.layer.host.lstat(c.temporary()); left != nil {
 			if err := c.layer.host.Remove(c.temporary()); err != nil {
 				return err
 			}
@@ -131,7 +131,7 @@ func (c Change) writeLink() error {
 }
 
 func (c Change) writeFile() error {
-	in, err := open(c.layer.upper, c.name)
+	in, err := c.layer.upper.open(c.name)
 	if err != nil {
 		return err
 	}

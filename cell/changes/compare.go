@@ -14,17 +14,14 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/gatehouse/gatehouse/cell/internal/guard"
 )
 
-// A layer is an upper layer and the owner's folder under it. Nothing that is
-// done through an os.Root can leave it.
+// A layer is an upper layer and the owner's folder under it.
 type layer struct {
 	set         *Set
 	folder      string
-	upper, host *os.Root
+	upper, host *tree
 	changes     []Change
 	buffers     [2][32 << 10]byte
 }
@@ -34,19 +31,19 @@ func (s *Set) compare(use func([]Change) error) error {
 	for i, folder := range s.record.Folders {
 		l := &layer{set: s, folder: folder}
 		var err error
-		if l.host, err = os.OpenRoot(folder); err != nil {
+		if l.host, err = openTree(folder); err != nil {
 			return s.lostFolder(folder)
 		}
-		defer l.host.Close()
+		defer l.host.close()
 		if info, err := l.host.Stat("."); err != nil || stat(info).Ino != s.record.Inodes[i] {
 			return s.lostFolder(folder)
 		}
 		upper := filepath.Join(s.layerDir(i), UpperDir)
-		_ = os.Chmod(upper, 0o700) // OpenRoot reports what matters
-		if l.upper, err = os.OpenRoot(upper); err != nil {
+		_ = os.Chmod(upper, 0o700) // openTree reports what matters
+		if l.upper, err = openTree(upper); err != nil {
 			return err
 		}
-		defer l.upper.Close()
+		defer l.upper.close()
 		if err := l.compareFolder(".", true, false); err != nil {
 			return fmt.Errorf("cannot compare the changes %s with %q: %w", s.ID, folder, err)
 		}
@@ -62,12 +59,12 @@ func (s *Set) lostFolder(folder string) error {
 // compareFolder goes through a folder of the layer. onHost says that the owner
 // has a folder there too, and opaque that the layer's replaces it whole.
 func (l *layer) compareFolder(dir string, onHost, opaque bool) error {
-	names, marked, err := list(l.upper, dir)
+	names, marked, err := l.upper.list(dir)
 	if err != nil {
 		return err
 	}
 	if opaque = opaque || marked; opaque && onHost {
-		theirs, _, err := list(l.host, dir)
+		theirs, _, err := l.host.list(dir)
 		if err != nil {
 			return err
 		}
@@ -88,7 +85,7 @@ func (l *layer) compareFolder(dir string, onHost, opaque bool) error {
 func (l *layer) compareEntry(name string, onHost, opaque bool) (err error) {
 	var old fs.FileInfo
 	if onHost {
-		if old, err = lstat(l.host, name); err != nil {
+		if old, err = l.host.lstat(name); err != nil {
 			return err
 		}
 	}
@@ -127,7 +124,7 @@ func (l *layer) compareEntry(name string, onHost, opaque bool) (err error) {
 // written describes an entry of the layer, or returns nil if it is missing or
 // marks a deletion. What the cell made unreadable is made readable.
 func (l *layer) written(name string) (fs.FileInfo, error) {
-	info, err := lstat(l.upper, name)
+	info, err := l.upper.lstat(name)
 	if info == nil || info.Mode()&fs.ModeCharDevice != 0 {
 		return nil, err
 	}
@@ -147,13 +144,13 @@ func (l *layer) written(name string) (fs.FileInfo, error) {
 // delete lists a folder's content file by file, so that each is checked for a conflict.
 func (l *layer) delete(name string, old fs.FileInfo) error {
 	if old.IsDir() {
-		names, _, err := list(l.host, name)
+		names, _, err := l.host.list(name)
 		if err != nil {
 			return err
 		}
 		for _, child := range names {
 			child = path.Join(name, child)
-			info, err := lstat(l.host, child)
+			info, err := l.host.lstat(child)
 			if info != nil {
 				err = l.delete(child, info)
 			}
@@ -197,7 +194,7 @@ func (l *layer) conflicts(c Change) bool {
 func (l *layer) mayHaveLost(name string) bool {
 	for name != "." {
 		name = path.Dir(name)
-		if info, _ := lstat(l.host, name); info != nil {
+		if info, _ := l.host.lstat(name); info != nil {
 			return l.changedSinceStart(info)
 		}
 	}
@@ -215,8 +212,8 @@ func (l *layer) exists(file string) bool {
 		_, err := os.Lstat(file)
 		return err == nil
 	}
-	ours, _ := lstat(l.upper, name)
-	theirs, _ := lstat(l.host, name)
+	ours, _ := l.upper.lstat(name)
+	theirs, _ := l.host.lstat(name)
 	return ours != nil || theirs != nil
 }
 
@@ -237,12 +234,12 @@ func (l *layer) same(name string, old, now fs.FileInfo) bool {
 }
 
 func (l *layer) sameContent(name string) bool {
-	theirs, err := open(l.host, name)
+	theirs, err := l.host.open(name)
 	if err != nil {
 		return false
 	}
 	defer theirs.Close()
-	ours, err := open(l.upper, name)
+	ours, err := l.upper.open(name)
 	if err != nil {
 		return false
 	}
@@ -258,33 +255,5 @@ func (l *layer) sameContent(name string) bool {
 }
 
 func atEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
-
-// open never waits, should a file have become a FIFO.
-func open(root *os.Root, name string) (*os.File, error) {
-	return root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
-}
-
-// list returns a folder's names, and whether overlayfs has marked it as opaque.
-func list(root *os.Root, dir string) (names []string, opaque bool, err error) {
-	f, err := open(root, dir)
-	if err != nil {
-		return nil, false, err
-	}
-	defer f.Close()
-	var mark [1]byte
-	_, _ = unix.Fgetxattr(int(f.Fd()), "user.overlay.opaque", mark[:]) // most folders have none
-	names, err = f.Readdirnames(-1)
-	slices.Sort(names)
-	return names, mark[0] == 'y', err
-}
-
-// lstat returns nil for what does not exist.
-func lstat(root *os.Root, name string) (fs.FileInfo, error) {
-	info, err := root.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return info, err
-}
 
 func stat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -73,7 +72,7 @@ func (c Change) lines() string {
 	return string(diff.Diff("a/"+name, before, "b/"+name, after))
 }
 
-func text(root *os.Root, name string, info fs.FileInfo) ([]byte, bool) {
+func text(root *tree, name string, info fs.FileInfo) ([]byte, bool) {
 	if info == nil {
 		return nil, true
 	}
@@ -84,7 +83,7 @@ func text(root *os.Root, name string, info fs.FileInfo) ([]byte, bool) {
 	if !info.Mode().IsRegular() || info.Size() > maxShown {
 		return nil, false
 	}
-	f, err := open(root, name)
+	f, err := root.open(name)
 	if err != nil {
 		return nil, false
 	}
