@@ -83,6 +83,14 @@ func TestCommitTouchesNothingOutside(t *testing.T) {
 	equal(t, outside(t, spec.Dir, `readlink dir; cat was-link/file was-file-link unreadable; test ! -e fifo; stat -c %b sparse`), elsewhere+"\nnew\nnew\nx\n0")
 }
 
+func TestCommitRemovesAFolderThatCannotBeEntered(t *testing.T) {
+	spec := project(t, `mkdir empty`)
+	_, set := copyOnWrite(t, newHost(t, Options{}), spec, `rmdir empty`)
+	must(t, os.Chmod(spec.Dir+"/empty", 0o600))
+	commit(t, set)
+	equal(t, outside(t, spec.Dir, `ls`), "")
+}
+
 func TestFoldersCanBeRenamedUnderCopyOnWrite(t *testing.T) {
 	spec := project(t, `git init -q; mkdir -p a/deep b c; touch a/deep/1 b/2 c/3; git add -A; git commit -qm first; echo dummy >c/.env`)
 	_, set := copyOnWrite(t, newHost(t, Options{}), spec, `git mv a x; mv b y; git commit -qam second

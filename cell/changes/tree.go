@@ -58,7 +58,7 @@ func (t *tree) open(name string) (*os.File, error) {
 
 // list returns a folder's names, and whether overlayfs has marked it as opaque.
 func (t *tree) list(dir string) (names []string, opaque bool, err error) {
-	f, err := t.open(dir + "/.")
+	f, err := t.open(dir)
 	if err != nil {
 		return nil, false, err
 	}

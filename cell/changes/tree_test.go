@@ -16,11 +16,11 @@ func TestATreeReadsEachNameInItsOwnFolderAndNothingOutside(t *testing.T) {
 		os.WriteFile(outside+"/f", nil, 0o600), os.WriteFile(dir+"/f", []byte("1"), 0o600), os.WriteFile(dir+"/a/b/f", []byte("22"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
+	open := descriptors(t)
 	files, err := openTree(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer files.close()
 	const missing, refused = -1, -2
 	want := map[string]int64{"f": 1, "a/b/f": 2, "a/f": missing, "none/f": missing, "up/f": refused, "fifo/f": refused, "f/f": refused}
 	for before := range want {
@@ -37,4 +37,15 @@ func TestATreeReadsEachNameInItsOwnFolderAndNothingOutside(t *testing.T) {
 			}
 		}
 	}
+	if files.close(); descriptors(t) > open {
+		t.Error("folders were left open")
+	}
+}
+
+func descriptors(t *testing.T) int {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return len(open)
 }
