@@ -205,7 +205,7 @@ func (c *Client) Remove(name string) error {
 }
 
 // Refused says that a service did not take an OAuth credential's access token.
-// The next Reveal refreshes it, unless it has been replaced already.
+// The next Reveal refreshes it, unless it has been replaced already, and at most once a minute.
 func (c *Client) Refused(name string, token secret.Value) error {
 	_, err := c.mutate(request{Op: opRefused, Name: name, Secret: []byte(token.Reveal())})
 	return err

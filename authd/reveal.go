@@ -1,10 +1,10 @@
 package authd
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gatehouse/gatehouse/authd/oauth"
@@ -16,6 +16,8 @@ const (
 	commandCache = 5 * time.Minute
 	// failureCache keeps a queue of requests from each repeating a failure.
 	failureCache = 2 * time.Second
+	// forcedPause spares the provider when a server refuses every token.
+	forcedPause = time.Minute
 )
 
 // fetched is what an entry's command or provider last gave. Its lock is held
@@ -28,8 +30,21 @@ type fetched struct {
 	// unsaved is a refreshed account that the disk would not take. The provider
 	// may have ended the old refresh token, so this is the only good one.
 	unsaved []byte
-	// refused says that the access token is no good, though its time is not up.
-	refused bool
+	// refused is an access token that a server did not take. It is set without the lock.
+	refused atomic.Pointer[[]byte]
+	// forced is when a refusal last led to a refresh.
+	forced time.Time
+}
+
+// forces reports whether a refusal calls for a refresh, and uses the refusal up.
+// So a token that cannot be replaced is kept, since another server may take it.
+func (f *fetched) forces(account oauth.Account) bool {
+	token := f.refused.Swap(nil)
+	if token == nil || string(*token) != account.AccessToken.Reveal() || account.RefreshToken.IsZero() || time.Since(f.forced) < forcedPause {
+		return false
+	}
+	f.forced = time.Now()
+	return true
 }
 
 // sample gets a new entry's present value, to prove it and to shape its surrogate.
@@ -60,10 +75,7 @@ func (s *server) refused(name string, token []byte) (reply, error) {
 	if e == nil {
 		return reply{}, ErrNotFound
 	}
-	f := &e.fetched
-	f.Lock()
-	f.refused = f.refused || bytes.Equal(f.value, token)
-	f.Unlock()
+	e.fetched.refused.Store(&token)
 	return s.change(func() error { return nil })
 }
 
@@ -105,8 +117,7 @@ func (s *server) accessToken(e *entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A token that cannot be replaced is kept, since another server may take it.
-	if !account.Current() || e.fetched.refused && !account.RefreshToken.IsZero() {
+	if !account.Current() || e.fetched.forces(account) {
 		if account.Transport, err = s.transport(account.Anchor); err != nil {
 			return nil, err
 		}
@@ -114,7 +125,7 @@ func (s *server) accessToken(e *entry) ([]byte, error) {
 		if account, err = account.Refresh(context.WithoutCancel(s.ctx)); err != nil {
 			return nil, err
 		}
-		e.fetched.unsaved, e.fetched.refused = []byte(account.Encode().Reveal()), false
+		e.fetched.unsaved = []byte(account.Encode().Reveal())
 		if err := s.saveRefreshed(e); err != nil {
 			return nil, err
 		}

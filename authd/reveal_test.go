@@ -2,6 +2,7 @@ package authd
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -83,10 +84,38 @@ func TestOneRefreshAtATime(t *testing.T) {
 func TestARefusedTokenIsRefreshedOnce(t *testing.T) {
 	c := newProvider(t).connect(t)
 	wantValue(t, c, mailbox, "access-1")
-	for range 2 {
-		must(t, c.Refused(mailbox, secret.New("access-1")))
-		wantValue(t, c, mailbox, "access-2")
+	for _, step := range [][2]string{{"access-0", "access-1"}, {"access-1", "access-2"}, {"access-2", "access-2"}} {
+		must(t, c.Refused(mailbox, secret.New(step[0])))
+		wantValue(t, c, mailbox, step[1])
 	}
+}
+
+func TestARefusedTokenOutlivesAFailedRefresh(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t)
+	c := p.connect(t)
+	wantValue(t, c, mailbox, "access-1")
+	p.issued.Add(1) // which ends the refresh token
+	must(t, c.Refused(mailbox, secret.New("access-1")))
+	if _, err := c.Reveal(t.Context(), mailbox); !errors.Is(err, ErrExpired) {
+		t.Errorf("got %v", err)
+	}
+	time.Sleep(failureCache)
+	wantValue(t, c, mailbox, "access-1")
+}
+
+func TestARefusalDoesNotWaitForARefresh(t *testing.T) {
+	p := newProvider(t)
+	c := p.connect(t)
+	p.hold.Lock()
+	var caller sync.WaitGroup
+	caller.Go(func() { wantValue(t, c, mailbox, "access-1") })
+	for p.requests.Load() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	must(t, c.Refused(mailbox, secret.New("access-0")))
+	p.hold.Unlock()
+	caller.Wait()
 }
 
 func TestARefusedTokenThatCannotBeReplacedIsKept(t *testing.T) {

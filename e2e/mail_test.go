@@ -165,17 +165,18 @@ func TestATokenThatEndsEarlyIsReplaced(t *testing.T) {
 	server := o.world("").Mail
 	server.OAuth.Promise(time.Hour)
 	o.signInByLink(server, true)
-	s := o.session()
-	server.OAuth.EndAccess()
-	s.call("mail.search", "{}").ends(proto.OK)
-	server.OAuth.EndAccess()
+	after := func(end func()) session {
+		o.run("", "stop") // or the next refresh would have to wait a minute
+		end()
+		return o.session()
+	}
+	after(server.OAuth.EndAccess).call("mail.search", "{}").ends(proto.OK)
 	const mail = `{"to": ["desk@shop.test"], "subject": "Hi", "text": "Hello"}`
-	s.call("mail.send", mail).approved("write", "desk@shop.test").ends(proto.OK)
+	after(server.OAuth.EndAccess).call("mail.send", mail).approved("write", "desk@shop.test").ends(proto.OK)
 	if refreshes, sent := server.OAuth.Refreshes(), len(server.Sent()); refreshes != 2 || sent != 1 {
 		t.Errorf("there were %d refreshes, and %d mails", refreshes, sent)
 	}
-	server.OAuth.Revoke()
-	s.call("mail.send", mail).approved("write", "desk@shop.test").ends(proto.Error, "renew it with `gatehouse connect mail")
+	after(server.OAuth.Revoke).call("mail.search", "{}").ends(proto.Error, "renew it with `gatehouse connect mail")
 }
 
 func TestTwoAccounts(t *testing.T) {

@@ -27,7 +27,7 @@ type Gate struct {
 	Password func(context.Context) (secret.Value, error)
 	// OAuth says that Password gives an access token.
 	OAuth bool
-	// Refused, if set, has Password give a new token in place of one that a server did not take.
+	// Refused, if set, is told of a token that a server did not take, so that Password may give another.
 	Refused func(token secret.Value) error
 	// Dial reaches a server of the account.
 	Dial func(ctx context.Context, hostport string) (net.Conn, error)
@@ -77,16 +77,23 @@ var (
 // STARTTLS unless conn is secure already. The connection closes when ctx ends.
 // A provider can end a token early, so one that is refused is replaced once.
 func (g *Gate) signIn(ctx context.Context, s server, talk func(net.Conn, *tls.Config, secret.Value) error) error {
-	for first := true; ; first = false {
+	var tried secret.Value
+	var failure error
+	for range 2 {
 		password, err := g.Password(ctx)
 		if err != nil {
 			return fmt.Errorf("cannot sign in as %s: %w", g.Account.User, err)
 		}
+		if failure != nil && password.Reveal() == tried.Reveal() {
+			break
+		}
 		refused, err := g.try(ctx, s, password, talk)
-		if !refused || !first || g.Refused == nil || g.Refused(password) != nil {
+		if !refused || failure != nil || g.Refused == nil || g.Refused(password) != nil {
 			return err
 		}
+		tried, failure = password, err
 	}
+	return failure
 }
 
 func (g *Gate) try(ctx context.Context, s server, password secret.Value, talk func(net.Conn, *tls.Config, secret.Value) error) (refused bool, err error) {

@@ -326,12 +326,28 @@ func TestARefusedMailSaysWhetherToTryAgain(t *testing.T) {
 	}
 }
 
-func TestARefusedTokenIsReplacedOnlyOnce(t *testing.T) {
-	r := start(t)
-	replaced := 0
-	r.OAuth, r.Refused = true, func(secret.Value) error { replaced++; return nil }
-	if got := fmt.Sprint(r.Check(t.Context())); !strings.Contains(got, "refused the token") || replaced != 1 || r.dials.Load() != 2 {
-		t.Errorf("after %d new tokens and %d connections: %s", replaced, r.dials.Load(), got)
+func TestOnlyARefusedTokenIsReplacedAndOnlyOnce(t *testing.T) {
+	for _, c := range []struct {
+		name, next, want string
+		untrusted        bool
+		told, dials      int32
+	}{
+		{name: "a new token", next: "second", want: "refused the token", told: 1, dials: 2},
+		{name: "no new token", next: "first", want: "refused the token", told: 1, dials: 1},
+		{name: "another failure", next: "second", want: "is not trusted", untrusted: true, dials: 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := start(t)
+			token, told := "first", int32(0)
+			r.Password = func(context.Context) (secret.Value, error) { return secret.New(token), nil }
+			r.OAuth, r.Refused = true, func(secret.Value) error { token, told = c.next, told+1; return nil }
+			if c.untrusted {
+				r.Roots = x509.NewCertPool
+			}
+			if got := fmt.Sprint(r.Check(t.Context())); !strings.Contains(got, c.want) || told != c.told || r.dials.Load() != c.dials {
+				t.Errorf("after %d refusals and %d connections: %s", told, r.dials.Load(), got)
+			}
+		})
 	}
 }
 
