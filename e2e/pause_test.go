@@ -87,5 +87,11 @@ func TestKillAllDeniesWhatWaits(t *testing.T) {
 func (o *owner) killBroker() {
 	o.t.Helper()
 	must(o.t, syscall.Kill(o.brokerPID(), syscall.SIGKILL))
+	o.awaitNoBroker()
+}
+
+// awaitNoBroker is needed since a killed broker's socket may outlast its tasks by a moment.
+func (o *owner) awaitNoBroker() {
+	o.t.Helper()
 	eventually(o.t, "the broker is gone", func() bool { return o.run("", "status").code != 0 })
 }

@@ -343,6 +343,7 @@ func (m *market) killAt(step string) {
 		o.t.Fatalf("it never came to be %s: %v", step, p.wait())
 	}
 	p.wait().fails()
+	o.awaitNoBroker()
 
 	eventually(o.t, "the restarted broker ends the purchase", func() bool {
 		return !slices.ContainsFunc(m.ledger(), func(e ledgerEntry) bool { return e.State == "live" || e.State == "cancelling" })

@@ -9,13 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/pquerna/otp/totp"
 
-	"github.com/gatehouse/gatehouse/broker/control"
 	"github.com/gatehouse/gatehouse/internal/rig/errand"
 	"github.com/gatehouse/gatehouse/proto"
 	"github.com/gatehouse/gatehouse/sentinel"
@@ -165,9 +163,8 @@ func TestANamedProfileStaysSignedIn(t *testing.T) {
 	o.run("", "browser", "forget", "home").fails("is using that profile")
 
 	t.Log("the broker is killed")
-	broker := list[control.BrokerStatus](o, "status")[0].PID
-	chromiums := chromiumsBelow(t, broker)
-	must(t, syscall.Kill(broker, syscall.SIGKILL))
+	chromiums := chromiumsBelow(t, o.brokerPID())
+	o.killBroker()
 	s.wait()
 	eventually(t, "Chromium has ended", func() bool {
 		for _, pid := range chromiums {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -80,7 +79,7 @@ func TestACrashLeavesWhatMayBePrivateMarked(t *testing.T) {
 		t.Fatalf("a clean task left %+v", marks)
 	}
 	s := o.shell("--private", "../Documents")
-	must(t, syscall.Kill(o.brokerPID(), syscall.SIGKILL))
+	o.killBroker()
 	s.wait()
 	if marks := list[mark](o, "taint"); len(marks) != 1 || marks[0].Path != o.work {
 		t.Errorf("marks: %+v", marks)
